@@ -1,0 +1,41 @@
+"""Writing so that a kill or a full disk leaves the old file or folder whole."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+@contextmanager
+def replacing(target: Path) -> Iterator[Path]:
+    """Yield a path to write a file or folder at. It becomes `target` if the block succeeds."""
+    target = target.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".affectra-", dir=target.parent) as scratch:
+        draft = Path(scratch, "new" + target.suffix)
+        yield draft
+        _flush(draft)
+        if target.exists():
+            shutil.copymode(target, draft)
+        if draft.is_dir() and target.is_dir():
+            _swap_folders(draft, target, aside=Path(scratch, "old"))
+        else:
+            draft.replace(target)
+
+
+def _flush(path: Path) -> None:
+    for file in filter(Path.is_file, [path, *path.rglob("*")]):
+        with file.open("r+b") as stream:
+            os.fsync(stream.fileno())
+
+
+def _swap_folders(draft: Path, target: Path, aside: Path) -> None:
+    # No portable call renames over a folder that holds files.
+    target.rename(aside)
+    try:
+        draft.rename(target)
+    except BaseException:
+        aside.rename(target)
+        raise
