@@ -1,0 +1,1 @@
+"""Tables, examples and labels: what users bring, and how results go back."""

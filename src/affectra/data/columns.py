@@ -1,0 +1,81 @@
+"""What each column of a table is for."""
+
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+
+from affectra.errors import AffectraError, listed
+
+# For each role, the names that it goes by. An earlier group wins over a later one, and two
+# matches within a group are ambiguous.
+_NAMES = {
+    "text": (
+        "text",
+        "texts sentence utterance transcript",
+        "review comment tweet message post content body feedback review_text comment_text",
+    ),
+    "label": ("label", "labels emotion emotions", "class sentiment"),
+    "subject": ("subject", "subject_id speaker speaker_id participant participant_id respondent"),
+    "session": ("session", "session_id"),
+    "trial": ("trial", "trial_id"),
+    "dialogue": ("dialogue", "dialogue_id dialog dialog_id conversation conversation_id"),
+    "turn": ("turn", "turn_id utterance_id"),
+    "split": ("split",),
+    "fold": ("fold",),
+    "audio": ("audio",),
+    "eeg": ("eeg",),
+    "video": ("video",),
+    "sequence": ("sequence",),
+}
+_KNOWN = {name for groups in _NAMES.values() for group in groups for name in group.split()}
+ROLES = tuple(_NAMES)
+
+
+def plain(name: str) -> str:
+    """A name without its case, spacing and punctuation: 'Subject ID ' is 'subject_id'."""
+    words = re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", name).casefold())
+    return "_".join(words) or name.strip()
+
+
+def known_names(cells: Sequence[object], asked: Sequence[str]) -> int:
+    """How many usual or asked-for column names a row holds, which marks it as the header."""
+    names = {plain(cell) for cell in cells if isinstance(cell, str) and len(cell) < 1000}
+    return len(names & (_KNOWN | set(map(plain, asked))) - {""})
+
+
+def named_column(columns: Sequence[str], name: str, where: str) -> int:
+    """The position of the column that a user named."""
+    if columns.count(name) == 1:
+        return columns.index(name)
+    found = _only_match(columns, {plain(name)}, where, f"'{name}'")
+    if found is None:
+        raise AffectraError(f"{where} has no column '{name}'.\n  It has {listed(columns, 50)}.")
+    return found
+
+
+def role_column(
+    columns: Sequence[str], role: str, chosen: Mapping[str, str], where: str
+) -> int | None:
+    """The position of the column with a role. Choosing "" for a role turns it off."""
+    if role in chosen:
+        return named_column(columns, chosen[role], where) if chosen[role] else None
+    taken = set(map(plain, chosen.values()))
+    for group in _NAMES[role]:
+        found = _only_match(columns, set(group.split()) - taken, where, f"the {role}", role)
+        if found is not None:
+            return found
+    return None
+
+
+def _only_match(
+    columns: Sequence[str], names: set[str], where: str, sought: str, role: str | None = None
+) -> int | None:
+    matches = [at for at, column in enumerate(columns) if plain(column) in names]
+    if len(matches) > 1:
+        rivals = [columns[at] for at in matches]
+        can_choose = role and len(set(rivals)) > 1
+        mend = f"Choose with --column {role}=NAME." if can_choose else "Rename all but one."
+        raise AffectraError(
+            f"{where}: the columns {listed(rivals)} could each be {sought}.\n  {mend}"
+        )
+    return matches[0] if matches else None

@@ -1,0 +1,64 @@
+"""Tables whose rows name their own fields: JSON Lines, a JSON array, a list of dicts."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from affectra.data.readers.decoding import TextFile
+from affectra.data.table import Layout, Row, Table
+from affectra.errors import AffectraError, shortened
+
+MOST_COLUMNS = 16_384
+
+Records = Callable[[], Iterator[tuple[int, Any]]]
+
+
+def read_json(file: TextFile, layout: Layout) -> Table:
+    first = next(filter(str.strip, file.lines()), "").lstrip()
+    if not first:
+        raise AffectraError(f"{file.name} is empty.")
+    if first.startswith("["):
+        array = _parsed("".join(file.lines()), file.name, first_line=1)
+        return records_table(file.name, lambda: enumerate(array, start=1), layout)
+
+    def records() -> Iterator[tuple[int, Any]]:
+        for number, line in enumerate(file.lines(), start=1):
+            if line.strip():
+                yield number, _parsed(line.rstrip(), file.name, number)
+
+    return records_table(file.name, records, layout)
+
+
+def records_table(name: str, records: Records, layout: Layout) -> Table:
+    keys: dict[Any, None] = {}
+    n_rows = 0
+    for number, record in records():
+        if not isinstance(record, Mapping):
+            raise AffectraError(
+                f"{name}, row {number}: {shortened(repr(record))} has no named fields.\n"
+                '  Write each row as an object, such as {"text": "..."}.'
+            )
+        keys.update(dict.fromkeys(record))
+        n_rows += 1
+        if len(keys) > MOST_COLUMNS:
+            raise AffectraError(f"{name} has over {MOST_COLUMNS:,} columns, which is the limit.")
+
+    def rows() -> Iterator[Row]:
+        for number, record in records():
+            yield number, [record.get(key) for key in keys]
+
+    return Table(name, list(map(str, keys)), rows, layout, n_rows)
+
+
+def _parsed(text: str, name: str, first_line: int) -> Any:
+    try:
+        value = json.loads(text, strict=False)
+        if "\\ud" in text.lower():  # Half an emoji, as a cut tweet has, can't be written out.
+            value = json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+    except (ValueError, RecursionError) as error:
+        line = first_line + getattr(error, "lineno", 1) - 1
+        raise AffectraError(
+            f"{name}, row {line} isn't JSON ({getattr(error, 'msg', error)}).\n"
+            '  Write an object a line, such as {"text": "..."}.'
+        ) from None
+    return value

@@ -1,0 +1,78 @@
+"""Several tables as one, with every column that any of them has."""
+
+import datetime
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from affectra.data.table import Table
+
+_PREFIX = "affectra_"
+_KEPT_TYPES = (bool, int, float, bytes, datetime.date, datetime.datetime, datetime.time)
+
+
+class Stack:
+    """With more than one table, a `file` column says which a row came from."""
+
+    def __init__(self, tables: Sequence[Table], role: str) -> None:
+        self.tables = tables
+        self.n_rows = sum(table.n_rows for table in tables)
+        own_columns = [_numbered_twins(table.columns) for table in tables]
+        self.columns = list(dict.fromkeys(name for names in own_columns for name in names))
+        position = {name: at for at, name in enumerate(self.columns)}
+        self._places = [[position[name] for name in names] for names in own_columns]
+        self.role_places = [
+            places[table.require(role)] for table, places in zip(tables, self._places, strict=True)
+        ]
+        if len(tables) > 1:
+            self.columns += unique_names(self.columns, ["file"])
+
+    def rows(self) -> Iterator[tuple[int, list[Any], int]]:
+        """Each row's number, its cells, and the position of the cell with the role."""
+        for table, places, role in zip(self.tables, self._places, self.role_places, strict=True):
+            blank: list[Any] = [*[None] * (len(self.columns) - 1), table.name]
+            for number, cells in table.rows():
+                row = blank.copy()
+                for at, cell in zip(places, cells, strict=True):
+                    row[at] = cell
+                yield number, row, role
+
+    def types(self) -> list[Any]:
+        """For each column, the Arrow type that its source declared, or else a Python type.
+
+        This takes a pass over the rows. A column of mixed or nested values is `str`.
+        """
+        if len(self.tables) == 1 and self.tables[0].arrow_types:
+            return list(self.tables[0].arrow_types)
+        seen: list[set[type]] = [set() for _ in self.columns]
+        for _, cells, _ in self.rows():
+            for types, cell in zip(seen, cells, strict=True):
+                if cell is not None:
+                    types.add(str if type(cell) is int and abs(cell) >= 2**63 else type(cell))
+        return [
+            float if types == {int, float} else next((t for t in _KEPT_TYPES if types == {t}), str)
+            for types in seen
+        ]
+
+
+def unique_names(existing: Sequence[str], added: Iterable[str]) -> list[str]:
+    """The added names, each with a prefix if the input already has it, in any letter case."""
+    taken = {name.casefold() for name in existing}
+    names = []
+    for name in added:
+        while name.casefold() in taken:
+            name = _PREFIX + name
+        taken.add(name.casefold())
+        names.append(name)
+    return names
+
+
+def _numbered_twins(columns: Sequence[str]) -> list[str]:
+    """A second 'note' becomes 'note_2', since JSON and Parquet would lose one of them."""
+    names: dict[str, None] = {}
+    for column in columns:
+        name, copy = column, 1
+        while name in names or (copy > 1 and name in columns):
+            copy += 1
+            name = f"{column}_{copy}"
+        names[name] = None
+    return list(names)
