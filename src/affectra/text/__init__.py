@@ -1,0 +1,1 @@
+"""Reading and front ends for text. No torch here."""
