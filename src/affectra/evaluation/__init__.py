@@ -1,0 +1,1 @@
+"""Protocols, metrics and statistics: arrays in, results out."""

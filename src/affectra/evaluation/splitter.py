@@ -1,0 +1,119 @@
+"""Dealing rows into training, validation and test, with groups kept whole."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from affectra.arrays import Bools, Ints
+from affectra.data.examples import Examples
+from affectra.errors import AffectraError, counted
+from affectra.evaluation.findings import Finding
+from affectra.evaluation.groups import groupings_of, merged
+
+ROLES = ("subject", "session", "trial", "dialogue")
+"""What can be held out, from the strongest claim to the weakest."""
+NO_ROWS: Ints = np.zeros(0, np.int64)
+
+_ENOUGH_GROUPS = 3  # One each to train, validate and test on.
+_LARGEST_GROUP = 2 / 3
+_VALIDATION_PARTS = 8
+_MOST_VALIDATION_ROWS = 10_000
+
+
+@dataclass(frozen=True)
+class Fold:
+    train: Ints
+    validation: Ints
+    """For early stopping, thresholds and calibration."""
+    test: Ints
+
+    @property
+    def seen(self) -> Ints:
+        return np.concatenate([self.train, self.validation])
+
+
+@dataclass(frozen=True)
+class Plan:
+    protocol: str
+    folds: list[Fold]
+    findings: list[Finding] = field(default_factory=list)
+    as_given: list[Fold] = field(default_factory=list)
+    """The table's own folds, if they leak."""
+
+
+class Splitter:
+    def __init__(self, examples: Examples, seed: int) -> None:
+        self.examples, self.seed = examples, seed
+        self.rows = np.arange(len(examples))
+        self.groupings = groupings_of(examples)
+        self.whole = [role for role in ("trial", "dialogue") if role in self.groupings]
+        """Roles whose groups stay on one side under every default."""
+
+    def side(self, name: str) -> Ints:
+        """The rows that a split column puts in train, dev or test."""
+        return np.flatnonzero(np.array(self.examples.groups.get("split", []), str) == name)
+
+    def strongest_role(self, rows: Ints) -> str:
+        """The first role with enough groups among the rows, or else "copy"."""
+        for role in ROLES:
+            if role in self.groupings:
+                sizes = np.bincount(self.groups(role, rows))
+                if len(sizes) >= _ENOUGH_GROUPS and sizes.max() <= _LARGEST_GROUP * len(rows):
+                    return role
+        return "copy"
+
+    def groups(self, role: str, rows: Ints) -> Ints:
+        """A role's groups, from 0, merged where they share a trial or a dialogue.
+
+        Copies merge no other role's groups, since they could chain every subject into one.
+        """
+        return merged([self.groupings[each][rows] for each in {role, *self.whole}])
+
+    def independent_groups(self, rows: Ints) -> Ints:
+        """The widest groups by which an interval can resample the rows."""
+        return self.groups(self.strongest_role(rows), rows)
+
+    def sharing(self, roles: Iterable[str], rows: Ints, others: Ints) -> Bools:
+        """Which of `rows` share a group with any of `others`."""
+        shares = [np.isin(self.groupings[r][rows], self.groupings[r][others]) for r in roles]
+        return np.asarray(np.any(shares, axis=0))
+
+    def parts(self, rows: Ints, groups: Ints, count: int) -> list[Ints]:
+        """Deal whole groups into at most `count` parts, even in size and, if they can be, class."""
+        _, first, group_of = np.unique(groups, return_index=True, return_inverse=True)
+        targets = self.examples.targets[rows]
+        classes = targets.classes * (targets.task == "single-label")
+        mostly_pure = (classes == classes[first][group_of]).mean() > 0.9
+        shuffled = np.random.default_rng(self.seed).random(len(first))
+        order = np.lexsort((shuffled, -np.bincount(group_of), classes[first] * mostly_pure))
+        count = min(count, len(first))
+        part_of = np.empty(len(first), int)
+        part_of[order] = np.arange(len(first)) % count
+        return [rows[part_of[group_of] == part] for part in range(count)]
+
+    def fold(self, train: Ints, dev: Ints, test: Ints) -> Fold:
+        """A fold that validates on `dev`, or without any, on groups held out of `train`."""
+        validation = dev[~self.sharing(["copy"], dev, train)]
+        if len(validation):
+            return Fold(train, validation, test)
+        if (distinct := len(np.unique(self.groupings["copy"][train]))) < 2:
+            raise AffectraError(
+                f"{self.examples.source} leaves {counted(distinct, 'distinct row')} to train on, "
+                "too few to hold any out for validation. Add more."
+            )
+        count = max(_VALIDATION_PARTS, len(train) // _MOST_VALIDATION_ROWS)
+        # Where holding out any group would take a label with it, single rows must do.
+        for groups in (self.independent_groups(train), self.groupings["copy"][train]):
+            held = min(self.parts(train, groups, count), key=lambda part: self._cost(part, train))
+            if not any(self._cost(held, train)[:2]):
+                break
+        train = np.setdiff1d(train, held)
+        unseen = held[~self.sharing(["copy"], held, train)]
+        return Fold(train, unseen if len(unseen) else held, test)
+
+    def _cost(self, part: Ints, rows: Ints) -> tuple[bool, int, int]:
+        """Training must keep most rows and every label. Validation should see every label."""
+        held, total = self.examples.targets[part].counts, self.examples.targets[rows].counts
+        lost, unseen = (held == total) & (total > 0), held == 0
+        return len(part) > len(rows) / 2, int(lost.sum()), int(unseen.sum())

@@ -1,0 +1,70 @@
+"""How sure a score is. Rows of one person, trial or dialogue are not separate evidence."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from affectra.arrays import Ints, numbered
+from affectra.evaluation.metrics import Outcome
+
+RESAMPLES = 999
+SIGNIFICANCE = 0.05
+
+
+def intervals(outcome: Outcome, groups: Ints, seed: int) -> dict[str, tuple[float, float]]:
+    """A 95% percentile interval for each metric, from resampling whole groups."""
+    random = np.random.default_rng(seed)
+    distinct, groups = np.unique(groups, return_inverse=True)
+    count = len(distinct)
+    if count < 2:
+        return {}
+    draws = (np.bincount(random.integers(count, size=count), None, count) for _ in range(RESAMPLES))
+    samples = [outcome.metrics(times[groups].astype(float)) for times in draws]
+    bounds = {name: np.quantile([s[name] for s in samples], (0.025, 0.975)) for name in samples[0]}
+    return {name: (float(low), float(high)) for name, (low, high) in bounds.items()}
+
+
+def permutation_test(
+    outcome: Outcome, groupings: Mapping[str, Ints], seed: int
+) -> tuple[float, float]:
+    """The main score's level by chance, and the p-value of scoring this well by chance."""
+    random = np.random.default_rng(seed)
+    units, strata = _exchangeable_units(outcome, groupings)
+    first_rows = np.unique(units, return_index=True)[1]
+    strata = strata[first_rows]
+    places = np.argsort(strata, kind="stable")
+    by_chance = np.empty(RESAMPLES)
+    truth_from = np.empty_like(first_rows)
+    for draw in range(RESAMPLES):
+        truth_from[places] = first_rows[np.argsort(strata + random.random(len(strata)))]
+        by_chance[draw] = outcome.main_score(truth_from[units])
+    p_value = (1 + (by_chance >= outcome.main_score() - 1e-12).sum()) / (RESAMPLES + 1)
+    if outcome.targets.task == "single-label":
+        return 1 / int((outcome.targets.counts > 0).sum()), float(p_value)
+    return float(by_chance.mean()), float(p_value)
+
+
+def _exchangeable_units(outcome: Outcome, groupings: Mapping[str, Ints]) -> tuple[Ints, Ints]:
+    """For each row, the unit whose label moves as one, and the stratum within which it moves.
+
+    A unit is the widest group of the row that has a single label. Failing that, it is the rows of
+    its trial or dialogue that share its label, or else the row. Units move within their subject,
+    so that recognising the person earns nothing, unless the subject is itself the unit.
+    """
+    labels = numbered(row.tobytes() for row in outcome.targets.values)
+    rows = np.arange(len(labels))
+
+    def has_one_label(groups: Ints) -> np.ndarray:
+        _, first, inverse = np.unique(groups, return_index=True, return_inverse=True)
+        return np.asarray(np.bincount(inverse, labels != labels[first][inverse])[inverse] == 0)
+
+    level, group = np.zeros_like(rows), rows
+    for width, name in enumerate(("trial", "dialogue", "session", "subject"), start=1):
+        if name in groupings:
+            moves_whole = has_one_label(groupings[name]) | (name in ("trial", "dialogue"))
+            level = np.where(moves_whole, width, level)
+            group = np.where(moves_whole, groupings[name], group)
+    units = numbered(zip(level.tolist(), group.tolist(), labels.tolist(), strict=True))
+    if "subject" not in groupings:
+        return units, np.zeros_like(rows)
+    return units, np.where(has_one_label(groupings["subject"]), -1, groupings["subject"])
