@@ -1,0 +1,22 @@
+"""The settings of the trainer, which every neural recipe has."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+Count = Annotated[int, Meta(ge=1)]
+Positive = Annotated[float, Meta(gt=0, le=1e6)]
+Fraction = Annotated[float, Meta(ge=0, le=1)]
+
+
+class Schedule(Struct, frozen=True, kw_only=True):
+    epochs: Count | None = None
+    """The most epochs. By default enough for 600 steps, from 3 to 20."""
+    batch_size: Count = 32
+    learning_rate: Positive = 1e-4
+    head_learning_rate: Positive = 2e-3
+    weight_decay: Fraction = 0.01
+    patience: Count = 2
+    """Stop after this many epochs without a gain on the validation rows."""
+    device: str = "auto"
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"

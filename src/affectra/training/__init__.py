@@ -1,0 +1,1 @@
+"""Fitting a recipe to examples, and exporting the result as a bundle."""

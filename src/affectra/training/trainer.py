@@ -1,0 +1,166 @@
+"""The one training loop, for every network, modality and task."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from affectra.arrays import Floats, Ints
+from affectra.data.pieces import Pieces
+from affectra.errors import AffectraError
+from affectra.models.network import Network
+from affectra.progress import log, progress_bar
+from affectra.recipes.schedule import Schedule
+from affectra.training.checkpoint import Epoch, Position, RunState
+from affectra.training.hardware import Hardware
+
+SECONDS_BETWEEN_CHECKPOINTS = 60.0
+_WARM_UP = 0.06
+_BATCHES_SORTED_TOGETHER = 100
+_STEPS_IN_A_SCORING_BATCH = 2048
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """What a network learns from, and how its progress is judged."""
+
+    training: Pieces
+    loss: Callable[[Tensor, Ints], Tensor]
+    """Outputs (batch, n_outputs) and their training rows -> a loss for each."""
+    validation: Pieces
+    judge: Callable[[Floats], tuple[float, float]]
+    """Outputs for the validation rows -> their loss and their score."""
+    draws: Floats | None = None
+    """How often each training row is drawn in an epoch, on average. Once by default."""
+
+
+class Trainer:
+    def __init__(self, network: Network, lesson: Lesson, schedule: Schedule, seed: int) -> None:
+        self.hardware = Hardware.chosen_by(schedule)
+        self.network = network.to(self.hardware.device)
+        self.lesson, self.schedule, self.seed = lesson, schedule, seed
+        self.optimizer = _optimizer(network, schedule)
+        self.state = RunState(network, self.optimizer)
+        self.epochs = schedule.epochs or min(max(math.ceil(600 / len(self._batches(0))), 3), 20)
+
+    def fit(self, checkpoint: Path | None = None) -> list[Epoch]:
+        """Train, and leave the network as it was after its best epoch.
+
+        A run that finds its `checkpoint` goes on from there, to the same result.
+        """
+        if checkpoint and checkpoint.exists():
+            self.state.restore(checkpoint)
+            log.info("Resuming after %d whole epochs.", len(self.state.position.epochs))
+        log.info("Training for up to %d epochs on %s.", self.epochs, self.hardware)
+        history = self.state.position.epochs
+        while len(history) < self.epochs and not _stalled(history, self.schedule.patience):
+            self._validate(self.train_epoch(checkpoint))
+            if checkpoint:
+                self.state.save(checkpoint)
+        self.state.return_to_best()
+        return history
+
+    def train_epoch(self, checkpoint: Path | None = None) -> float:
+        """Take the rest of the current epoch's steps, and return its mean loss."""
+        position, saved_at = self.state.position, time.monotonic()
+        epoch = len(position.epochs)
+        batches = self._batches(epoch)
+        self.network.train()
+        title = f"Epoch {epoch + 1} of {self.epochs}"
+        with progress_bar(title, len(batches), position.step) as advance:
+            for indices in batches[position.step :]:
+                # A seed for each step spares the checkpoint every device's random state.
+                torch.manual_seed(hash((self.seed, epoch, position.step)))
+                done = (epoch + (position.step + 0.5) / len(batches)) / self.epochs
+                position.loss += self._step(indices, done)
+                position.step += 1
+                advance(1)
+                if checkpoint and time.monotonic() - saved_at > SECONDS_BETWEEN_CHECKPOINTS:
+                    self.state.save(checkpoint)
+                    saved_at = time.monotonic()
+        return position.loss / len(batches)
+
+    def _step(self, indices: Ints, done: float) -> float:
+        for group in self.optimizer.param_groups:
+            group["lr"] = group["peak"] * min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
+        pieces = self.lesson.training
+        outputs = self.hardware.run(self.network, pieces.batch(indices))
+        shares = torch.from_numpy(pieces.shares[indices]).to(outputs.device)
+        loss = (self.lesson.loss(outputs, pieces.rows[indices]) * shares).mean()
+        if not loss.isfinite():
+            raise AffectraError(
+                f"training diverged at learning_rate={self.schedule.learning_rate}. Lower it."
+            )
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0, foreach=True)
+        self.optimizer.step()
+        self.optimizer.zero_grad()
+        return loss.item()
+
+    def _validate(self, training_loss: float) -> None:
+        outputs = network_outputs(self.network, self.lesson.validation, self.hardware)
+        epoch = Epoch(training_loss, *self.lesson.judge(outputs))
+        history = self.state.position.epochs
+        history.append(epoch)
+        self.state.position = Position(history)
+        if epoch is max(history, key=lambda e: (e.validation_score, -e.validation_loss)):
+            self.state.keep_as_best()
+        log.info(
+            "Epoch %d: loss %.3f; validation loss %.3f, score %.3f.",
+            *(len(history), training_loss, epoch.validation_loss, epoch.validation_score),
+        )
+
+    def _batches(self, epoch: int) -> list[Ints]:
+        random = np.random.default_rng([self.seed, epoch])
+        pieces, draws = self.lesson.training, self.lesson.draws
+        drawn = np.arange(len(pieces))
+        if draws is not None:
+            drawn = drawn.repeat((draws[pieces.rows] + random.random(len(pieces))).astype(int))
+        return bucketed(random.permutation(drawn), pieces.lengths, self.schedule.batch_size, random)
+
+
+def bucketed(indices: Ints, lengths: Ints, size: int, random: np.random.Generator) -> list[Ints]:
+    """Batches of similar length, which waste little on padding, in random order."""
+    batches: list[Ints] = []
+    for pool in np.array_split(indices, math.ceil(len(indices) / size / _BATCHES_SORTED_TOGETHER)):
+        by_length = pool[np.argsort(lengths[pool], kind="stable")]
+        batches += np.array_split(by_length, math.ceil(len(pool) / size))
+    return [batches[at] for at in random.permutation(len(batches))]
+
+
+@torch.inference_mode()
+def network_outputs(network: Network, pieces: Pieces, hardware: Hardware) -> Floats:
+    """(n_rows, n_outputs), NaN for a row with no pieces."""
+    network.eval()
+    outputs = np.empty((len(pieces), network.head.out_features), np.float32)
+    for indices in pieces.unpadded_batches(_STEPS_IN_A_SCORING_BATCH):
+        outputs[indices] = hardware.run(network, pieces.batch(indices)).cpu().numpy()
+    return pieces.by_row(outputs)
+
+
+def _optimizer(network: Network, schedule: Schedule) -> torch.optim.Optimizer:
+    parts = (network.encoder, schedule.learning_rate), (network.head, schedule.head_learning_rate)
+    groups = [
+        {
+            "params": [p for p in part.parameters() if p.requires_grad and (p.ndim > 1) == decays],
+            "weight_decay": schedule.weight_decay * decays,
+            "peak": peak,
+        }
+        for part, peak in parts
+        for decays in (True, False)
+    ]
+    return torch.optim.AdamW(groups, fused=True)
+
+
+def _stalled(history: list[Epoch], patience: int) -> bool:
+    """Whether neither score nor loss has gained lately. On few rows, either alone is noisy."""
+    earlier, recent = history[:-patience], history[-patience:]
+    return bool(earlier) and (
+        max(e.validation_score for e in recent) <= max(e.validation_score for e in earlier)
+        and min(e.validation_loss for e in recent) >= min(e.validation_loss for e in earlier)
+    )
