@@ -1,0 +1,3 @@
+from affectra.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,87 @@
+"""The Python interface. The command line is a thin layer over it."""
+
+import os
+import tempfile
+import weakref
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from affectra.data.examples import read_examples
+from affectra.data.readers import Source, read_table
+from affectra.data.table import Layout
+from affectra.errors import AffectraError, require_extra
+from affectra.evaluation.result import Evaluation
+from affectra.experiments.cross_validation import cross_validate
+from affectra.experiments.given_model import evaluate_model
+from affectra.recipes import choose_recipe
+from affectra.runtime.model import Model
+
+
+def train(
+    table: Source,
+    output: str | os.PathLike[str] | None = None,
+    *,
+    recipe: str | None = None,
+    preset: str = "fast",
+    settings: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    **layout: Any,
+) -> Model:
+    """Train a model on a labelled table, and save it in the folder `output`.
+
+    If the run is killed, the same call resumes it. Without `output`, the model lasts as long as
+    the returned object, unless you `save` it. `layout` takes the fields of `Layout`.
+    """
+    require_extra("train", "Training")
+    from affectra.experiments.final_model import train_bundle
+
+    _check_seed(seed)
+    examples = read_examples(read_table(table, Layout(**layout)))
+    chosen = choose_recipe(examples.inputs, recipe, preset, settings or {})
+    if output is not None:
+        train_bundle(examples, chosen, Path(output), seed)
+        return Model(Path(output))
+    scratch = tempfile.TemporaryDirectory(prefix="affectra-")
+    train_bundle(examples, chosen, Path(scratch.name, "model"), seed)
+    model = Model(Path(scratch.name, "model"))
+    weakref.finalize(model, scratch.cleanup)
+    return model
+
+
+def evaluate(
+    table: Source,
+    model: Model | str | Path | None = None,
+    *,
+    recipe: str | None = None,
+    preset: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    protocol: str | None = None,
+    folds: int | None = None,
+    label_map: Mapping[str, str] | None = None,
+    seed: int = 0,
+    **layout: Any,
+) -> Evaluation:
+    """Score a finished `model` on a labelled table, or train and test a recipe under a protocol.
+
+    `label_map` pairs a table's labels with a model's. `layout` takes the fields of `Layout`.
+    """
+    _check_seed(seed)
+    examples = read_examples(read_table(table, Layout(**layout)))
+    if model is None:
+        if label_map:
+            raise AffectraError("--map pairs labels with a model's, so it needs --model.")
+        chosen = choose_recipe(examples.inputs, recipe, preset or "fast", settings or {})
+        return cross_validate(examples, chosen, protocol, 5 if folds is None else folds, seed)
+    if recipe or preset or settings or folds or protocol not in (None, "given"):
+        raise AffectraError(
+            "a finished model isn't trained again, so --recipe, --preset, --set, --protocol and "
+            "--folds don't go with --model."
+        )
+    model = model if isinstance(model, Model) else Model(model)
+    return evaluate_model(examples, model, label_map or {}, seed)
+
+
+def _check_seed(seed: int) -> None:
+    if not 0 <= seed < 2**32:
+        raise AffectraError(f"the seed must lie from 0 to {2**32 - 1}, not {seed}.")

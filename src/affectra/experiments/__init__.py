@@ -1,0 +1,1 @@
+"""Whole runs that end in a score."""

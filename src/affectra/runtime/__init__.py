@@ -1,0 +1,1 @@
+"""Prediction from a bundle, on ONNX Runtime. No torch here."""

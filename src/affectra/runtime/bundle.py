@@ -1,0 +1,116 @@
+"""A bundle: one folder that holds a model as data, with no code and no pickle."""
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from affectra.data.pieces import FrontEnd
+from affectra.data.targets import Task
+from affectra.errors import AffectraError, listed
+from affectra.evaluation.calibration import Calibration
+from affectra.text.subwords import Subwords
+from affectra.text.tfidf import Tfidf
+
+FORMAT = 1
+MANIFEST = "model.json"
+GRAPH = "model.onnx"
+
+_BUNDLED_FOLDER = Path(__file__).parent / "bundled"
+BUNDLED = {
+    "text": _BUNDLED_FOLDER / "text" / MANIFEST,
+    "text-fine": _BUNDLED_FOLDER / "text" / "fine.json",
+}
+_FRONT_ENDS: dict[str, type[FrontEnd]] = {Subwords.kind: Subwords, Tfidf.kind: Tfidf}
+
+
+class Part(msgspec.Struct, frozen=True):
+    name: str
+    settings: dict[str, Any]
+
+
+class Manifest(msgspec.Struct, frozen=True, kw_only=True):
+    format: int
+    task: Task
+    labels: tuple[str, ...]
+    first_output: int = 0
+    """Where these labels start among the graph's outputs, since manifests can share a graph."""
+    calibration: Calibration
+    front_end: Part
+    files: tuple[str, ...]
+
+    # The rest is a record for people. Prediction doesn't read it.
+    recipe: Part
+    seed: int
+    versions: dict[str, str]
+    training_data: dict[str, Any]
+    export: dict[str, Any]
+    scores: dict[str, Any]
+
+    def __post_init__(self) -> None:
+        lengths = {len(self.calibration.offsets), len(self.calibration.thresholds)}
+        if not self.labels or not lengths <= {0, len(self.labels)}:
+            raise ValueError("labels and calibration differ in length")
+        if not self.calibration.temperature > 0:
+            raise ValueError("the temperature isn't positive")
+
+    def write(self, path: Path) -> None:
+        path.write_bytes(msgspec.json.format(msgspec.json.encode(self)) + b"\n")
+
+
+def find_manifest(name: str | Path) -> Path:
+    """A bundled model's name wins over a folder of that name. Write ./text for the folder."""
+    if isinstance(name, str) and name in BUNDLED:
+        return BUNDLED[name]
+    path = Path(name, MANIFEST)
+    if not path.is_file():
+        raise AffectraError(
+            f"there is no model '{name}'.\n"
+            f"  Give {' or '.join(BUNDLED)}, or a folder with a {MANIFEST}, as `train` writes."
+        )
+    return path
+
+
+def read_manifest(path: Path) -> Manifest:
+    try:
+        fields = msgspec.json.decode(path.read_bytes(), type=dict)
+        if fields.get("format", FORMAT) != FORMAT:
+            raise AffectraError(
+                f"{path} has format {fields['format']}, and this version of Affectra reads "
+                f"format {FORMAT}. Upgrade Affectra."
+            )
+        return msgspec.convert(fields, Manifest)
+    except msgspec.MsgspecError as error:
+        raise damaged(path, error) from None
+
+
+def load_front_end(manifest: Manifest, folder: Path) -> FrontEnd:
+    if missing := [name for name in manifest.files if not (folder / name).is_file()]:
+        raise damaged(folder, f"it lacks {listed(missing)}")
+    name = manifest.front_end.name
+    if name not in _FRONT_ENDS:
+        raise AffectraError(f"{folder} needs the front end '{name}'. Upgrade Affectra.")
+    try:
+        return _FRONT_ENDS[name].load(folder, manifest.front_end.settings)
+    except Exception as error:  # Tokenizers raises nothing narrower.
+        raise damaged(folder, error) from None
+
+
+def check_replaceable(folder: Path) -> None:
+    """Refuse a folder that holds anything but a bundle, since saving replaces it whole."""
+    if not folder.exists():
+        return
+    if not folder.is_dir():
+        raise AffectraError(f"{folder} is a file, and a model is a folder. Choose another name.")
+    own = {".DS_Store"}
+    if (folder / MANIFEST).is_file():
+        own |= {MANIFEST, *read_manifest(folder / MANIFEST).files}
+    if others := sorted({file.name for file in folder.iterdir()} - own):
+        raise AffectraError(
+            f"{folder} holds {listed(others, 3)}, which saving a model there would remove.\n"
+            "  Choose a new or empty folder."
+        )
+
+
+def damaged(path: Path, cause: object) -> AffectraError:
+    return AffectraError(f"{path} is damaged: {cause}.\n  Copy the whole model folder again.")

@@ -1,0 +1,58 @@
+"""Running an ONNX graph over pieces, on every core."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+
+from affectra.arrays import Floats, Ints
+from affectra.data.pieces import Pieces
+from affectra.runtime.bundle import damaged
+
+STEPS_IN_A_BATCH = 256
+"""Few enough that a layer's activations stay in a core's cache."""
+
+# On a CPU this fused kernel takes six times as long as the two that it replaces.
+_SLOWER_FUSED = ["SkipLayerNormFusion"]
+
+
+class Graph:
+    """Each thread runs whole batches alone, which scales better than sharing each product."""
+
+    def __init__(self, path: Path, threads: int | None = None) -> None:
+        self.threads = threads or available_cores()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.enable_mem_pattern = False  # It keeps a plan for every shape that it has seen.
+        options.log_severity_level = 3
+        onnxruntime.disable_telemetry_events()
+        try:
+            self.session = onnxruntime.InferenceSession(
+                path, options, ["CPUExecutionProvider"], disabled_optimizers=_SLOWER_FUSED
+            )
+        except Exception as error:  # ONNX Runtime's errors share no narrower base.
+            raise damaged(path, error) from None
+        self.n_outputs: int = self.session.get_outputs()[0].shape[-1]
+
+    def outputs(self, pieces: Pieces) -> Floats:
+        """(n_rows, n_outputs), NaN for a row with no pieces."""
+        outputs = np.empty((len(pieces), self.n_outputs), np.float32)
+
+        def run(indices: Ints) -> None:
+            outputs[indices] = self.session.run(None, pieces.batch(indices))[0]
+
+        batches = list(pieces.unpadded_batches(STEPS_IN_A_BATCH))
+        if len(batches) == 1:
+            run(batches[0])
+        else:
+            with ThreadPoolExecutor(self.threads) as pool:
+                list(pool.map(run, batches))
+        return pieces.by_row(outputs)
+
+
+def available_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
