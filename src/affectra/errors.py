@@ -15,7 +15,7 @@ def require_extra(extra: str, purpose: str) -> None:
     if not all(find_spec(package) for package in _EXTRAS[extra]):
         raise AffectraError(
             f"{purpose} needs the '{extra}' extra.\n"
-            f'  In Affectra\'s source folder, run: pip install ".[{extra}]"'
+            f'  Add it to this installation with: pip install "affectra[{extra}]"'
         )
 
 

@@ -37,7 +37,7 @@ _TEMPLATES = {
         "I am furious about {}.",
         "How dare they lie to me about {}!",
         "I'm so annoyed with {}.",
-        "They ignored my complaint about {} again, and I am angry.",
+        "I am still angry about {}.",
         "Stop making stupid excuses for {}!",
     ),
     "fear": (
@@ -62,6 +62,9 @@ _TEMPLATES = {
         "Sadly, {} was a deep disappointment.",
     ),
 }
+# A scene before each remark keeps the rows from being near copies of each other.
+_TIMES = "Yesterday Today Tonight Monday Tuesday Friday Sunday March June October"
+_PLACES = "Lisbon Oslo Cairo Lima Delhi Osaka Dublin Perth Lagos Boston Vienna Seoul"
 _N_SUBJECTS = 10
 
 
@@ -80,13 +83,13 @@ def write_example(name: str, folder: Path) -> Path:
 
 def _text_rows() -> list[tuple[str, ...]]:
     shuffler = random.Random(0)
+    scenes = list(itertools.product(_TIMES.split(), _PLACES.split()))
     rows = []
     for label, templates in _TEMPLATES.items():
-        texts = [
-            template.format(topic) for template, topic in itertools.product(templates, _TOPICS)
-        ]
-        shuffler.shuffle(texts)
-        rows += [(text, label, f"writer{at % _N_SUBJECTS}") for at, text in enumerate(texts)]
+        remarks = [template.format(topic) for template in templates for topic in _TOPICS]
+        shuffler.shuffle(remarks)
+        for at, (time, place) in enumerate(shuffler.sample(scenes, len(remarks))):
+            rows.append((f"{time} in {place}: {remarks[at]}", label, f"writer{at % _N_SUBJECTS}"))
     shuffler.shuffle(rows)
     return [("text", "label", "subject"), *rows]
 

@@ -9,6 +9,7 @@ from affectra.evaluation.splitter import NO_ROWS, ROLES, Fold, Plan, Splitter
 
 _HELD_OUT = {f"new-{role}": role for role in ROLES} | {"random": "copy"}
 _NAME = {role: protocol for protocol, role in _HELD_OUT.items()}
+_MOST_COPIES = 0.9
 PROTOCOLS = ("given", *_HELD_OUT)
 
 
@@ -87,6 +88,11 @@ def _cross_validation(splitter: Splitter, asked: str | None, n_folds: int) -> Pl
     for test in tests:
         train = np.setdiff1d(rows, test)
         is_copy = splitter.sharing(["copy"], train, test)
+        if is_copy.mean() > _MOST_COPIES:
+            raise AffectraError(
+                f"{source}: nearly every row has a copy under another {role}, so none is left to "
+                "train on.\n  To test on new texts from known people, use --protocol random."
+            )
         copies.append(train[is_copy])
         folds.append(splitter.fold(train[~is_copy], NO_ROWS, test))
 

@@ -46,7 +46,7 @@ def verdict(result: Evaluation) -> str:
 
 def print_scores(scores: Mapping[str, Mapping[str, float]]) -> None:
     """A bundle's scores, a column for each set of rows."""
-    table = _table("", *scores)
+    table = _table("", *map(_title, scores))
     for metric in next(iter(scores.values())):
         table.add_row(_title(metric), *(f"{metrics[metric]:.3f}" for metrics in scores.values()))
     _print_whole(_console(), table)

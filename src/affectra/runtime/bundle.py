@@ -51,6 +51,8 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
         lengths = {len(self.calibration.offsets), len(self.calibration.thresholds)}
         if not self.labels or not lengths <= {0, len(self.labels)}:
             raise ValueError("labels and calibration differ in length")
+        if any(Path(name).name != name for name in self.files):
+            raise ValueError("it names a file outside its folder")
         if not self.calibration.temperature > 0:
             raise ValueError("the temperature isn't positive")
 

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from affectra.arrays import Floats
+import numpy as np
+
+from affectra.arrays import Floats, numbered
 from affectra.atomic import replacing
 from affectra.data.frames import extended_frame, is_frame
 from affectra.data.pieces import Inputs
@@ -75,9 +77,14 @@ class Model:
 
         A row whose status isn't "ok" holds NaN.
         """
-        pieces = self._front_end.prepare(inputs)
-        outputs = self._graph.outputs(pieces)[:, self._own_outputs]
-        return self.manifest.calibration.estimates(outputs, self.task), pieces.status
+        # Real tables repeat themselves ("Great!", retweets), so each distinct row runs once.
+        twins = numbered(zip(*inputs.values(), strict=True))
+        firsts = np.unique(twins, return_index=True)[1].tolist()
+        distinct = {name: [cells[at] for at in firsts] for name, cells in inputs.items()}
+        pieces = self._front_end.prepare(distinct)
+        outputs = self._graph.outputs(pieces)[twins, self._own_outputs]
+        status = [pieces.status[at] for at in twins.tolist()]
+        return self.manifest.calibration.estimates(outputs, self.task), status
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Copy the bundle to a folder, which appears whole or not at all."""

@@ -20,7 +20,7 @@ from affectra.version import __version__
 
 # The mean over rows of a row's largest difference from the trained model.
 INT8_TOLERANCE, FLOAT_TOLERANCE = 0.02, 0.001
-_ROWS_CHECKED = 512
+ROWS_CHECKED = 512
 _LARGEST_GRAPH = 2**31 - 1  # Protocol Buffers' limit.
 
 
@@ -38,7 +38,7 @@ def write_model_files(
     """
     folder.mkdir(exist_ok=True)
     settings = front_end.save(folder)
-    sample = {name: cells[:: len(cells) // _ROWS_CHECKED + 1] for name, cells in inputs.items()}
+    sample = {name: cells[:: len(cells) // ROWS_CHECKED + 1] for name, cells in inputs.items()}
     pieces = front_end.prepare(sample)
     expected = comparable(model.outputs(pieces))
     reloaded = type(front_end).load(folder, settings).prepare(sample)

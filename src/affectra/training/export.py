@@ -9,6 +9,7 @@ import onnx
 import torch
 from onnxscript import rewriter
 from onnxscript.rewriter import pattern
+from transformers import PreTrainedModel
 
 from affectra.data.pieces import Pieces
 from affectra.errors import AffectraError
@@ -22,13 +23,26 @@ def network_graph(network: Network, pieces: Pieces) -> onnx.ModelProto:
     # A size of one would be taken for a constant, so the example has two of the longest piece.
     batch = pieces.batch(np.full(2, pieces.lengths.argmax()))
     example = {name: torch.from_numpy(array) for name, array in batch.items()}
+    try:
+        program = _exported(network, example)
+    except AffectraError:
+        # Some families, T5 among them, export only with their attention written out in full.
+        for module in network.modules():
+            if isinstance(module, PreTrainedModel):
+                module.set_attn_implementation("eager")
+        program = _exported(network, example)
+    rewriter.rewrite(program.model, [pattern.RewriteRule(_split_heads, _whole_heads, _is_plain)])
+    return _without_provenance(program.model_proto)
+
+
+def _exported(network: Network, example: dict[str, torch.Tensor]) -> Any:
     free = {0: torch.export.Dim.DYNAMIC, 1: torch.export.Dim.DYNAMIC}
     exporter_log = logging.getLogger("torch.onnx")
     level = exporter_log.level
     exporter_log.setLevel(logging.ERROR)
     try:
         with warnings.catch_warnings(action="ignore"):
-            program = torch.onnx.export(
+            return torch.onnx.export(
                 _Positional(network.cpu(), list(example)).eval(),
                 (list(example.values()),),
                 input_names=list(example),
@@ -44,9 +58,6 @@ def network_graph(network: Network, pieces: Pieces) -> onnx.ModelProto:
         ) from error
     finally:
         exporter_log.setLevel(level)
-    assert program is not None
-    rewriter.rewrite(program.model, [pattern.RewriteRule(_split_heads, _whole_heads, _is_plain)])
-    return _without_provenance(program.model_proto)
 
 
 class _Positional(torch.nn.Module):

@@ -141,9 +141,15 @@ class _Mender:
         if self.text is None or not self.seen:
             return False
         others = self.seen[: self.text] + self.seen[self.text + 1 :]
-        prose_elsewhere = any(len(cell.split()) > 2 for column in others for cell in column)
+        if any(_is_prose(cell) for column in others for cell in column):
+            return False
         if not after:
-            return not prose_elsewhere and split[1].startswith(" ")
+            return split[1].startswith(" ")
         following = self.seen[self.text + 1]
-        fits = after[0] in following and split[1] not in following
-        return not prose_elsewhere and fits and not split[1].strip("+- ").isdigit()
+        if split[1] in following or split[1].strip("+- ").isdigit():
+            return False
+        return after[0] in following or _is_prose(split[1])
+
+
+def _is_prose(cell: str) -> bool:
+    return len(cell.split()) > 2

@@ -17,7 +17,7 @@ def read_items(source: Iterable[Any], layout: Layout) -> Table:
             return read_items([source], layout)
         if len(set(map(len, columns))) > 1:
             raise AffectraError("the dict's columns differ in length.")
-        source = (dict(zip(source, cells, strict=True)) for cells in zip(*columns, strict=True))
+        source = [dict(zip(source, cells, strict=True)) for cells in zip(*columns, strict=True)]
     items = series_cells(source) if hasattr(source, "to_frame") else list(source)
     if any(isinstance(item, Mapping) for item in items):
         return records_table("the list", lambda: enumerate(items, start=1), layout)

@@ -1,5 +1,6 @@
 """Spreadsheets."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 from itertools import islice
@@ -17,7 +18,9 @@ from affectra.errors import AffectraError, listed
 def read_workbook(path: Path, layout: Layout) -> Table:
     try:
         with CalamineWorkbook.from_path(path) as book:
-            sheets = [book.get_sheet_by_name(name) for name in _sheet_names(book, path, layout)]
+            merges = path.suffix.lower() != ".ods"
+            names = _sheet_names(book, path, layout)
+            sheets = [book.get_sheet_by_name(name, load_merged_cells=merges) for name in names]
     except CalamineError as error:
         raise AffectraError(
             f"{path} can't be read as a spreadsheet ({error}).\n"
@@ -59,8 +62,21 @@ def _has_text(header: Header, path: Path, layout: Layout) -> bool:
 
 
 def _rows(sheet: CalamineSheet) -> Iterator[Row]:
-    for number, cells in enumerate(sheet.iter_rows(), start=1):
-        yield number, [_as_typed(cell) for cell in cells]
+    """A cell merged down over several rows, as a speaker's name often is, counts for each."""
+    first_column = sheet.start[1] if sheet.start else 0
+    merged_from = defaultdict(list)
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+        if left == right:
+            merged_from[top].append((left - first_column, bottom))
+    carried: dict[int, tuple[Any, int]] = {}
+    for y, cells in enumerate(sheet.iter_rows()):
+        carried |= {
+            x: (cells[x], bottom) for x, bottom in merged_from.get(y, ()) if 0 <= x < len(cells)
+        }
+        for x, (value, bottom) in carried.items():
+            if y <= bottom:
+                cells[x] = value
+        yield y + 1, [_as_typed(cell) for cell in cells]
 
 
 def _as_typed(cell: Any) -> Any:

@@ -1,0 +1,114 @@
+import csv
+import json
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+import affectra
+from affectra.cli import main
+from affectra.data.samples import write_example
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+
+@dataclass
+class Run:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def rows(self):
+        return [json.loads(line) for line in self.out.splitlines()]
+
+
+@pytest.fixture
+def cli(capsys):
+    def run(*arguments):
+        code = main([str(argument) for argument in arguments])
+        return Run(code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def saved(tmp_path):
+    """Write text or bytes, exactly as given, to a file."""
+
+    def save(content, name="table.csv"):
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return save
+
+
+@pytest.fixture(scope="session")
+def text_model():
+    return affectra.load("text")
+
+
+@pytest.fixture(scope="session")
+def example_table(tmp_path_factory):
+    return write_example("text", tmp_path_factory.mktemp("example"))
+
+
+@pytest.fixture(scope="session")
+def example_rows(example_table):
+    with example_table.open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+@pytest.fixture(scope="session")
+def make_encoder(tmp_path_factory, example_rows):
+    """Save a tiny random encoder of any family, with a tokenizer for the example's words."""
+    import torch
+    import transformers
+    from tokenizers import Tokenizer, models, normalizers, pre_tokenizers, processors
+
+    words = {word for row in example_rows for word in re.findall(r"\w+|\S", row["text"].lower())}
+    vocabulary = ["[PAD]", "[CLS]", "[SEP]", "[UNK]", *sorted(words)]
+    tokenizer = Tokenizer(models.WordLevel({w: i for i, w in enumerate(vocabulary)}, "[UNK]"))
+    tokenizer.normalizer = normalizers.Lowercase()
+    tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+    tokenizer.post_processor = processors.BertProcessing(("[SEP]", 2), ("[CLS]", 1))
+
+    def make(family, **sizes):
+        folder = tmp_path_factory.mktemp(family)
+        torch.manual_seed(0)
+        config = transformers.AutoConfig.for_model(
+            family, vocab_size=len(vocabulary), pad_token_id=0, **sizes
+        )
+        transformers.AutoModel.from_config(config).save_pretrained(folder)
+        transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer).save_pretrained(folder)
+        return str(folder)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def tiny_settings(make_encoder):
+    """Just wide enough for its feed-forward layer to be quantised."""
+    encoder = make_encoder(
+        "bert",
+        hidden_size=64,
+        intermediate_size=1024,
+        num_hidden_layers=1,
+        num_attention_heads=2,
+        max_position_embeddings=34,
+    )
+    rates = {"learning_rate": 3e-3, "head_learning_rate": 3e-2}
+    return {"encoder": encoder, "epochs": 8, "batch_size": 8, **rates}
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    folder = os.environ.get("AFFECTRA_DATA")
+    if not folder:
+        pytest.skip("AFFECTRA_DATA is not set")
+    return Path(folder)
