@@ -28,11 +28,19 @@ def test_numbers_are_classes_in_numeric_order():
     assert labels(10, "2", 2.0, "2.0", "-1").names == ("-1", "2", "10")
 
 
-@pytest.mark.parametrize("both", ["joy; fear", ["joy", "fear"], "['joy', 'fear']", "joy, fear"])
+@pytest.mark.parametrize(
+    "both", ["joy; fear", ["joy", "fear"], "['joy', 'fear']", "joy, fear", "joy|fear"]
+)
 def test_several_labels_make_a_multi_label_task(both):
     targets = labels("joy", "fear", both)
     assert targets.task == "multi-label"
     assert targets.values.tolist() == [[0, 1], [1, 0], [1, 1]]
+
+
+def test_an_empty_list_says_that_no_label_applies():
+    targets = labels(["joy"], [], "[]", "")
+    assert targets.task == "multi-label"
+    np.testing.assert_array_equal(targets.values[:, 0], [1, 0, 0, NAN])
 
 
 def test_a_comma_inside_a_name_stays():

@@ -4,6 +4,7 @@ from scipy import stats
 from sklearn import metrics
 
 from affectra.data.targets import Targets
+from affectra.evaluation import statistics
 from affectra.evaluation.calibration import Calibration, fit_calibration, sigmoid, softmax
 from affectra.evaluation.metrics import Outcome
 from affectra.evaluation.statistics import intervals, permutation_test
@@ -112,14 +113,26 @@ def test_intervals_match_theory_and_widen_when_rows_come_in_groups(random):
     assert high - low > 0.5
 
 
-def test_guessing_by_trial_is_rarely_called_above_chance(random):
+def test_intervals_cover_the_truth_with_few_groups(random, monkeypatch):
+    monkeypatch.setattr(statistics, "RESAMPLES", 99)
+    groups, truth = np.arange(4).repeat(30), np.zeros(120, int)
+    covered = 0
+    for _ in range(100):
+        wrong = random.random(120) > random.uniform(0.4, 0.8, 4)[groups]
+        low, high = intervals(guessed(truth, wrong * 1), groups, seed=0)["accuracy"]
+        covered += low <= 0.6 <= high
+    assert covered >= 90
+
+
+@pytest.mark.parametrize("role", ["trial", "copy"])
+def test_guessing_by_group_is_rarely_called_above_chance(random, role):
     trials = np.arange(12).repeat(20)
 
     def false_alarms(groupings):
         outcomes = (guessed(*random.integers(3, size=(2, 12))[:, trials]) for _ in range(30))
         return sum(permutation_test(o, groupings, seed=0)[1] <= 0.05 for o in outcomes)
 
-    assert false_alarms({"trial": trials}) <= 3 < false_alarms({})
+    assert false_alarms({role: trials}) <= 3 < false_alarms({})
 
 
 def test_real_skill_is_above_chance_even_when_every_subject_has_the_same_labels():

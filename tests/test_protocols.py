@@ -40,14 +40,22 @@ def assert_apart(fold, group_of):
 
 def test_exact_and_near_copies_are_found():
     original = sentence(1)
-    texts = [original, original.upper() + "!", original + " extra", *map(sentence, range(2, 60))]
+    retweet = f"RT @someone: {original} https://t.example/a1/b2"
+    texts = [original, original.upper() + "!", original + " extra", retweet]
+    texts += map(sentence, range(2, 60))
     groups = copy_groups(texts)
-    assert groups[0] == groups[1] == groups[2]
-    assert len(set(groups)) == len(texts) - 2
+    assert groups[0] == groups[1] == groups[2] == groups[3]
+    assert len(set(groups)) == len(texts) - 3
+
+
+def test_short_texts_are_copies_in_an_oversampled_table():
+    assert len(set(copy_groups([f"great item w{n}" for n in range(30)] * 4))) == 30
 
 
 def test_stock_phrases_templates_and_other_contexts_are_not_copies():
-    assert len(set(copy_groups(["Hey!", "Hey!", "Thank you so much", "Thank you so much"]))) == 4
+    assert (
+        len(set(copy_groups(["Hey!", "Thank you so much"] * 2 + [*map(sentence, range(20))]))) == 24
+    )
     template = [
         f"I have to say that I was {a} about the {b} today" for a in "abcdefgh" for b in "pqrs"
     ]
@@ -92,6 +100,18 @@ def test_no_default_lets_a_subject_trial_or_copy_cross(subject_size, trial_size,
 def test_validation_rows_come_from_other_subjects_too():
     for fold in plan(splitter(subject=lambda row: row // 6)).folds:
         assert_apart(fold, lambda row: row // 6)
+
+
+def test_new_sessions_are_those_of_known_people():
+    sessions = splitter(subject=lambda row: row // 6, session=lambda row: row // 3 % 2)
+    for fold in plan(sessions, "new-session").folds:
+        assert set(fold.test // 6) <= set(fold.seen // 6)
+        assert not set(fold.test // 3) & set(fold.seen // 3)
+
+
+def test_test_rows_never_teach_even_without_train_rows():
+    fold = final_plan(splitter(split=lambda row: "dev" if row < 60 else "test")).folds[0]
+    assert (fold.seen.max(), fold.test.min()) == (59, 60)
 
 
 def test_random_folds_keep_copies_together_and_classes_even():

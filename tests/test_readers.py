@@ -70,6 +70,23 @@ def test_a_file_as_people_save_it_reads_like_the_clean_one(saved, form):
     assert read(saved(AS_SAVED[form])) == (HEADER, ROWS)
 
 
+@pytest.mark.parametrize(
+    ("content", "header", "n_rows"),
+    [
+        ("id,text,type,media\n1,a,post,photo\n2,b,comment,video\n", "id,text,type,media", 2),
+        ("id,review,type\n1,a,post\n\n2,b,text\n", "id,review,type", 2),
+        ("Feedback,,\nid,answer,rating\n1,a,5\n2,b,4\n", "id,answer,rating", 2),
+        ("Survey:,Feedback\nid,Review\n1,a\n", "id,Review", 1),
+        ("Subject,Customer survey\n\nid,text\n1,a\n", "id,text", 1),
+        ("Exported,2026-01-01\ntext,label\na,joy\n", "text,label", 1),
+        ("review\nwell, well\nyes, no, maybe\nfine\n", "review", 3),
+    ],
+)
+def test_neither_a_title_nor_a_row_of_data_is_taken_for_the_header(saved, content, header, n_rows):
+    columns, rows = read(saved(content))
+    assert (columns, len(rows)) == (header.split(","), n_rows)
+
+
 def test_the_only_accent_may_come_after_megabytes_of_ascii(saved):
     content = "text\n" + "plain words here\n" * 100_000 + "café\n"
     assert read(saved(content.encode("cp1252")))[1][-1] == ["café"]
@@ -77,7 +94,7 @@ def test_the_only_accent_may_come_after_megabytes_of_ascii(saved):
 
 def test_mixed_encodings_are_refused_and_others_can_be_named(saved):
     with pytest.raises(AffectraError, match="--encoding"):
-        read(saved("text\ncafé\n".encode() + b"words\n" * 50_000 + "café\n".encode("cp1252")))
+        read(saved("text\ncafé\n".encode() + "café\n".encode("cp1252")))
     assert read(saved("text\nПривет\n".encode("cp1251")), encoding="cp1251")[1] == [["Привет"]]
 
 
@@ -190,7 +207,14 @@ def test_json_lines_keep_types_and_late_keys(saved):
         ["text", "n", "tags"],
         [["007", 7, None], ["half ?", None, ["a"]]],
     )
-    assert read(saved(json.dumps([{"text": "a"}], indent=2), "t.json")) == (["text"], [["a"]])
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize(
+    "value", [[{"text": "a"}, {"text": "b"}], {"text": ["a", "b"]}, {"text": {"0": "a", "1": "b"}}]
+)
+def test_a_json_file_may_hold_rows_or_columns(saved, value, indent):
+    assert read(saved(json.dumps(value, indent=indent), "t.json")) == (["text"], [["a"], ["b"]])
 
 
 def test_a_workbook_is_read_from_the_sheet_with_the_table(tmp_path):
@@ -249,4 +273,7 @@ def test_a_string_is_a_path_only_when_it_looks_like_one(saved, tmp_path, monkeyp
     assert texts("notes.txt") == ["inside"]
     assert texts(["notes.txt"]) == ["notes.txt"]
     assert texts("I lost my notes.txt") == ["I lost my notes.txt"]
-    assert texts("data") == ["data"]
+    assert (texts("data"), texts("/")) == (["data"], ["/"])
+    for mistyped in ("data/customer reviews.csv", "interview.wav"):
+        with pytest.raises(AffectraError, match="doesn't exist"):
+            texts(mistyped)

@@ -97,6 +97,7 @@ def test_a_text_is_read_as_it_was_meant(subwords, typed, meant):
         ("今天很开心", "not English (Chinese)"),
         ("Nah u mad lol", "ok"),
         ("We had crème brûlée at the café in São Paulo", "ok"),
+        ("Great café, lovely crème brûlée", "ok"),
         ("ಠ_ಠ", "ok"),
         ("𝐈 𝐥𝐨𝐯𝐞 𝐢𝐭", "ok"),
         ("007", "ok"),

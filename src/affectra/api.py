@@ -78,6 +78,8 @@ def evaluate(
             "a finished model isn't trained again, so --recipe, --preset, --set, --protocol and "
             "--folds don't go with --model."
         )
+    if protocol and "split" not in examples.groups:
+        raise AffectraError(f"{examples.source} has no split column, which 'given' needs.")
     model = model if isinstance(model, Model) else Model(model)
     return evaluate_model(examples, model, label_map or {}, seed)
 

@@ -40,7 +40,11 @@ def predict(arguments: Namespace) -> None:
     model = affectra.load(arguments.model, threads=arguments.threads)
     layout, timeline = Layout(**_layout(arguments)), arguments.timeline
     with _standard_input(arguments.inputs, layout, timeline) as piped:
-        tables = tables_in(arguments.text, layout) if arguments.text else []
+        typed = [
+            text.encode(errors="surrogateescape").decode(errors="replace")
+            for text in arguments.text
+        ]
+        tables = tables_in(typed, layout) if typed else []
         for name in arguments.inputs:
             tables += (
                 piped

@@ -37,9 +37,9 @@ def plain(name: str) -> str:
     return "_".join(words) or name.strip()
 
 
-def known_names(cells: Sequence[object], asked: Sequence[str]) -> int:
+def known_names(cells: Sequence[str], asked: Sequence[str]) -> int:
     """How many usual or asked-for column names a row holds, which marks it as the header."""
-    names = {plain(cell) for cell in cells if isinstance(cell, str) and len(cell) < 1000}
+    names = {plain(cell) for cell in cells if len(cell) < 1000}
     return len(names & (_KNOWN | set(map(plain, asked))) - {""})
 
 

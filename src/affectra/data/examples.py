@@ -87,6 +87,7 @@ def read_examples(table: Table) -> Examples:
     numbers = []
     for number, row in table.rows():
         numbers.append(number)
+        table.check_flat(number, row[inputs["text"]])
         for at, column in cells.items():
             column.append(row[at])
 

@@ -27,6 +27,7 @@ _ALIASES = {
 }
 _MEANINGS = {alias: label for label, aliases in _ALIASES.items() for alias in aliases.split()}
 _WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]0+")
+_COMMA_OR_BAR = re.compile("[,|]")
 _FRACTION = re.compile(r"-?\d*[.,]\d+")
 
 Place = Callable[[int], str]
@@ -49,7 +50,7 @@ def meaning(label: str, renamed: Mapping[str, str] | None = None) -> str:
 
 
 def label_targets(cells: Sequence[Any], numbered_names: Sequence[str], place: Place) -> Targets:
-    """Spellings that differ in case or spacing are one label. A row with none is masked."""
+    """Spellings that differ in case or spacing are one label. An empty cell is masked."""
     rows = _split_at_commas([_labels_in(cell) for cell in cells], bool(numbered_names), place)
     if numbered_names:
         rows = [
@@ -68,9 +69,12 @@ def label_targets(cells: Sequence[Any], numbered_names: Sequence[str], place: Pl
     for at, row in enumerate(rows):
         values[at, [column[label.casefold()] for label in row]] = 1
     per_row = values.sum(axis=1)
-    values[per_row == 0] = np.nan
+    says_none = np.array([cell_text(cell).strip() in ("[]", "()") for cell in cells], bool)
+    values[(per_row == 0) & ~says_none] = np.nan
     names = tuple(name_of[key] for key in keys)
-    return Targets("multi-label" if (per_row > 1).any() else "single-label", names, values)
+    return Targets(
+        "multi-label" if (says_none | (per_row > 1)).any() else "single-label", names, values
+    )
 
 
 def numeric_targets(columns: Mapping[str, Sequence[Any]], place: Place) -> Targets:
@@ -93,10 +97,10 @@ def _labels_in(cell: Any) -> list[str]:
 
 
 def _split_at_commas(rows: list[list[str]], are_numbered: bool, place: Place) -> list[list[str]]:
-    """Read 'joy, fear' as two labels if its parts are labels in their own right."""
+    """Read 'joy, fear' or 'joy|fear' as two labels if its parts are labels in their own right."""
     labels = {label.casefold() for row in rows for label in row}
-    joined = [label for label in labels if "," in label]
-    parts = {spelling(part) for label in joined for part in label.split(",")}
+    joined = [label for label in labels if _COMMA_OR_BAR.search(label)]
+    parts = {spelling(part) for label in joined for part in _COMMA_OR_BAR.split(label)}
     if not joined or not (are_numbered or len(parts & labels) > len(parts) / 2):
         return rows
     if not are_numbered and all(map(_FRACTION.fullmatch, joined)):
@@ -105,7 +109,9 @@ def _split_at_commas(rows: list[list[str]], are_numbered: bool, place: Place) ->
             f"{place(at)}: the label '{label}' could be a decimal or two labels.\n"
             "  Join labels with ';' or name them with --label-names. For numbers, use --target."
         )
-    return [[part for label in row for part in _labels_in(label.split(","))] for row in rows]
+    return [
+        [part for label in row for part in _labels_in(_COMMA_OR_BAR.split(label))] for row in rows
+    ]
 
 
 def _named(label: str, names: Sequence[str], place: Place, at: int) -> str:

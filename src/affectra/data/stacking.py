@@ -8,6 +8,12 @@ from affectra.data.table import Table
 
 _PREFIX = "affectra_"
 _KEPT_TYPES = (bool, int, float, bytes, datetime.date, datetime.datetime, datetime.time)
+_LONG = "an integer that a float would round"
+_COMMON_TYPES: dict[frozenset[object], type] = {frozenset([kind]): kind for kind in _KEPT_TYPES} | {
+    frozenset([int, float]): float,
+    frozenset([int, _LONG]): int,
+    frozenset([_LONG]): int,
+}
 
 
 class Stack:
@@ -34,6 +40,7 @@ class Stack:
                 row = blank.copy()
                 for at, cell in zip(places, cells, strict=True):
                     row[at] = cell
+                table.check_flat(number, row[role])
                 yield number, row, role
 
     def types(self) -> list[Any]:
@@ -43,15 +50,12 @@ class Stack:
         """
         if len(self.tables) == 1 and self.tables[0].arrow_types:
             return list(self.tables[0].arrow_types)
-        seen: list[set[type]] = [set() for _ in self.columns]
+        seen: list[set[object]] = [set() for _ in self.columns]
         for _, cells, _ in self.rows():
             for types, cell in zip(seen, cells, strict=True):
                 if cell is not None:
-                    types.add(str if type(cell) is int and abs(cell) >= 2**63 else type(cell))
-        return [
-            float if types == {int, float} else next((t for t in _KEPT_TYPES if types == {t}), str)
-            for types in seen
-        ]
+                    types.add(_type_of(cell))
+        return [_COMMON_TYPES.get(frozenset(types), str) for types in seen]
 
 
 def unique_names(existing: Sequence[str], added: Iterable[str]) -> list[str]:
@@ -64,6 +68,12 @@ def unique_names(existing: Sequence[str], added: Iterable[str]) -> list[str]:
         taken.add(name.casefold())
         names.append(name)
     return names
+
+
+def _type_of(cell: object) -> object:
+    if type(cell) is int and abs(cell) > 2**53:
+        return _LONG if abs(cell) < 2**63 else str
+    return type(cell)
 
 
 def _numbered_twins(columns: Sequence[str]) -> list[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from affectra.data.columns import ROLES, role_column
-from affectra.errors import AffectraError, listed
+from affectra.errors import AffectraError, listed, shortened
 
 Row = tuple[int, Sequence[Any]]
 """A row's number, as its user would count it, and a cell for each column."""
@@ -63,6 +63,14 @@ class Table:
                 "name its columns in order, as in --header text,label."
             )
         return found
+
+    def check_flat(self, row_number: int, cell: Any) -> None:
+        """Refuse a list or an object where a text should be."""
+        if isinstance(cell, list | dict):
+            raise AffectraError(
+                f"{self.place(row_number)}: {shortened(str(cell))} isn't a text.\n"
+                "  Name the column that holds texts with --column text=NAME."
+            )
 
     def place(self, row_number: int) -> str:
         return f"{self.name}, row {row_number}"

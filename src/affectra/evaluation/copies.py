@@ -14,6 +14,8 @@ MOST_WORDS_IN_A_STOCK_PHRASE = 4
 NEAR = 0.7
 """The share of two texts' words, weighted by rarity, that makes them copies."""
 
+_MOST_STOCK_PHRASES = 0.25  # A table with more repeated short texts than this was oversampled.
+_IGNORED = re.compile(r"['’]|https?://\S+|(?:^rt )?@\w+")  # A retweet is a copy.
 _BANDS, _HASHES_IN_A_BAND = 20, 4  # Finds a pair at the threshold 99.6% of the time.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, kana, Han: a word a character.
 _WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}]|[\u0900-\u0dff])+")
@@ -25,18 +27,19 @@ def copy_groups(texts: Sequence[str], contexts: Sequence[str] | None = None) -> 
     Case, spacing and punctuation don't count. A copy also follows the same context. Stock phrases,
     such as "Thank you so much", are written by many people, and are copies of nothing.
     """
-    vocabulary: dict[str, int] = {}
-    bags = [
-        sorted({vocabulary.setdefault(word, len(vocabulary)) for word in words})
-        if len(words) > MOST_WORDS_IN_A_STOCK_PHRASE
-        else []
-        for words in map(_words, texts)
-    ]
+    bags = _bags(texts)
     context = numbered(" ".join(_words(text)) for text in contexts or [""] * len(texts))
-    keys = zip(map(tuple, bags), context.tolist(), strict=True)
-    exact = numbered(key if key[0] else row for row, key in enumerate(keys))
+    exact = numbered(
+        (bag, its_context) if bag else row
+        for row, (bag, its_context) in enumerate(zip(bags, context.tolist(), strict=True))
+    )
+    short = np.array([len(bag) <= MOST_WORDS_IN_A_STOCK_PHRASE for bag in bags], bool)
+    repeated = np.bincount(exact)[exact] > 1
+    if (short & repeated).sum() <= _MOST_STOCK_PHRASES * len(texts):
+        exact = numbered(np.where(short, -1 - np.arange(len(texts)), exact).tolist())
 
-    rows = np.array([row for row in np.unique(exact, return_index=True)[1] if bags[row]], int)
+    rows = np.unique(exact, return_index=True)[1]
+    rows = rows[~short[rows]]
     if len(rows) < 2:
         return exact
     words = np.fromiter((word for row in rows for word in bags[row]), np.int64)
@@ -54,8 +57,17 @@ def linked(pairs: Ints, size: int) -> Ints:
     return np.asarray(connected_components(links, directed=False)[1])
 
 
+def _bags(texts: Sequence[str]) -> list[tuple[int, ...]]:
+    """Each text's distinct words, as sorted numbers."""
+    vocabulary: dict[str, int] = {}
+    return [
+        tuple(sorted({vocabulary.setdefault(word, len(vocabulary)) for word in _words(text)}))
+        for text in texts
+    ]
+
+
 def _words(text: str) -> list[str]:
-    return _WORD.findall(re.sub("['’]", "", unicodedata.normalize("NFKC", text).casefold()))
+    return _WORD.findall(_IGNORED.sub("", unicodedata.normalize("NFKC", text).casefold()))
 
 
 def _candidates(weighted: sparse.csr_array, rarity: Floats, context: Ints) -> Iterator[Ints]:

@@ -13,7 +13,7 @@ _LEAST_TRAINING_KEPT = 0.25
 
 def given_folds(splitter: Splitter) -> list[Fold]:
     """The folds that the table names, if any. Only a dev split fills their validation rows."""
-    train, dev, test = map(splitter.side, ("train", "dev", "test"))
+    train, dev, test = splitter.sides()
     if len(train) and len(test):
         return [Fold(train, dev, test)]
     if len(train) and len(dev):

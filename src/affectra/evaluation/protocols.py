@@ -31,7 +31,7 @@ def plan(splitter: Splitter, protocol: str | None = None, n_folds: int = 5) -> P
 
 def final_plan(splitter: Splitter) -> Plan:
     """The one fold of a model to keep. It uses every row but those that a split marks as test."""
-    train, dev, test = map(splitter.side, ("train", "dev", "test"))
+    train, dev, test = splitter.sides()
     if not len(train):
         train, dev, test = splitter.rows, NO_ROWS, NO_ROWS
     findings = []
@@ -78,7 +78,7 @@ def _cross_validation(splitter: Splitter, asked: str | None, n_folds: int) -> Pl
             f"  Name it with --column {role}=NAME."
         )
     groups = splitter.groupings["copy"] if asked == "random" else splitter.groups(role, rows)
-    tests = splitter.parts(rows, groups, n_folds)
+    tests = splitter.parts(rows, groups, n_folds, by_subject=role in ("session", "trial"))
     if len(tests) < 2:
         raise AffectraError(
             f"{source} can't be split for '{_NAME[role]}': by {listed({role, *splitter.whole})}, "

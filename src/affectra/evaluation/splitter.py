@@ -50,9 +50,11 @@ class Splitter:
         self.whole = [role for role in ("trial", "dialogue") if role in self.groupings]
         """Roles whose groups stay on one side under every default."""
 
-    def side(self, name: str) -> Ints:
-        """The rows that a split column puts in train, dev or test."""
-        return np.flatnonzero(np.array(self.examples.groups.get("split", []), str) == name)
+    def sides(self) -> tuple[Ints, Ints, Ints]:
+        """A split column's train, dev and test rows. With no train rows, dev's take their place."""
+        cells = np.array(self.examples.groups.get("split", []), str)
+        train, dev, test = (np.flatnonzero(cells == name) for name in ("train", "dev", "test"))
+        return (train, dev, test) if len(train) else (dev, NO_ROWS, test)
 
     def strongest_role(self, rows: Ints) -> str:
         """The first role with enough groups among the rows, or else "copy"."""
@@ -79,14 +81,20 @@ class Splitter:
         shares = [np.isin(self.groupings[r][rows], self.groupings[r][others]) for r in roles]
         return np.asarray(np.any(shares, axis=0))
 
-    def parts(self, rows: Ints, groups: Ints, count: int) -> list[Ints]:
-        """Deal whole groups into at most `count` parts, even in size and, if they can be, class."""
+    def parts(self, rows: Ints, groups: Ints, count: int, by_subject: bool = False) -> list[Ints]:
+        """Deal whole groups into at most `count` parts, even in size and, if they can be, class.
+
+        `by_subject` spreads each subject's groups over the parts, so that everyone stays known.
+        """
         _, first, group_of = np.unique(groups, return_index=True, return_inverse=True)
         targets = self.examples.targets[rows]
         classes = targets.classes * (targets.task == "single-label")
         mostly_pure = (classes == classes[first][group_of]).mean() > 0.9
         shuffled = np.random.default_rng(self.seed).random(len(first))
-        order = np.lexsort((shuffled, -np.bincount(group_of), classes[first] * mostly_pure))
+        keys = [shuffled, -np.bincount(group_of), classes[first] * mostly_pure]
+        if by_subject and "subject" in self.groupings:
+            keys.append(self.groupings["subject"][rows][first])
+        order = np.lexsort(keys)
         count = min(count, len(first))
         part_of = np.empty(len(first), int)
         part_of[order] = np.arange(len(first)) % count

@@ -3,16 +3,21 @@
 from collections.abc import Mapping
 
 import numpy as np
+from scipy.special import ndtri, stdtrit
 
-from affectra.arrays import Ints, numbered
+from affectra.arrays import Bools, Ints, numbered
 from affectra.evaluation.metrics import Outcome
 
 RESAMPLES = 999
 SIGNIFICANCE = 0.05
+_RANGES = {"concordance": (-1, 1), "pearson_r": (-1, 1), "mae": (0, np.inf)}
 
 
 def intervals(outcome: Outcome, groups: Ints, seed: int) -> dict[str, tuple[float, float]]:
-    """A 95% percentile interval for each metric, from resampling whole groups."""
+    """A 95% interval for each metric, from resampling whole groups.
+
+    Percentiles alone are too narrow when groups are few, so they are widened as Student's t is.
+    """
     random = np.random.default_rng(seed)
     distinct, groups = np.unique(groups, return_inverse=True)
     count = len(distinct)
@@ -20,8 +25,14 @@ def intervals(outcome: Outcome, groups: Ints, seed: int) -> dict[str, tuple[floa
         return {}
     draws = (np.bincount(random.integers(count, size=count), None, count) for _ in range(RESAMPLES))
     samples = [outcome.metrics(times[groups].astype(float)) for times in draws]
-    bounds = {name: np.quantile([s[name] for s in samples], (0.025, 0.975)) for name in samples[0]}
-    return {name: (float(low), float(high)) for name, (low, high) in bounds.items()}
+    widening = stdtrit(count - 1, 0.975) / ndtri(0.975) * np.sqrt(count / (count - 1))
+    bounds = {}
+    for name in samples[0]:
+        low, middle, high = np.quantile([sample[name] for sample in samples], (0.025, 0.5, 0.975))
+        widened = middle + widening * (np.array([low, high]) - middle)
+        low, high = widened.clip(*_RANGES.get(name, (0, 1))).tolist()
+        bounds[name] = low, high
+    return bounds
 
 
 def permutation_test(
@@ -48,20 +59,20 @@ def _exchangeable_units(outcome: Outcome, groupings: Mapping[str, Ints]) -> tupl
     """For each row, the unit whose label moves as one, and the stratum within which it moves.
 
     A unit is the widest group of the row that has a single label. Failing that, it is the rows of
-    its trial or dialogue that share its label, or else the row. Units move within their subject,
-    so that recognising the person earns nothing, unless the subject is itself the unit.
+    its trial, dialogue or set of copies that share its label. Units move within their subject, so
+    that recognising the person earns nothing, unless the subject is itself the unit.
     """
     labels = numbered(row.tobytes() for row in outcome.targets.values)
     rows = np.arange(len(labels))
 
-    def has_one_label(groups: Ints) -> np.ndarray:
+    def has_one_label(groups: Ints) -> Bools:
         _, first, inverse = np.unique(groups, return_index=True, return_inverse=True)
         return np.asarray(np.bincount(inverse, labels != labels[first][inverse])[inverse] == 0)
 
     level, group = np.zeros_like(rows), rows
-    for width, name in enumerate(("trial", "dialogue", "session", "subject"), start=1):
+    for width, name in enumerate(("copy", "trial", "dialogue", "session", "subject"), start=1):
         if name in groupings:
-            moves_whole = has_one_label(groupings[name]) | (name in ("trial", "dialogue"))
+            moves_whole = has_one_label(groupings[name]) | (name not in ("session", "subject"))
             level = np.where(moves_whole, width, level)
             group = np.where(moves_whole, groupings[name], group)
     units = numbered(zip(level.tolist(), group.tolist(), labels.tolist(), strict=True))

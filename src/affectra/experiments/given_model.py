@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from affectra.arrays import Floats, Ints
+from affectra.arrays import Array, Floats, Ints
 from affectra.data.examples import Examples
 from affectra.data.pieces import OK
 from affectra.errors import AffectraError, counted, listed
@@ -70,7 +70,7 @@ def _rows_to_test(table: Examples) -> tuple[Ints, str]:
     return np.arange(len(table)), "all-rows"
 
 
-def _estimates(model: Model, table: Examples, rows: Ints, status: np.ndarray) -> Floats:
+def _estimates(model: Model, table: Examples, rows: Ints, status: Array) -> Floats:
     """Score some rows, and note in `status` those that the model declines."""
     estimates = np.full((len(table), len(model.labels)), np.nan)
     with progress_bar("Predicting", len(rows)) as advance:

@@ -35,7 +35,8 @@ def language_status(text: str, is_english_word: Callable[[str], bool]) -> str:
     if len(words) < 3 or 8 * len(_ONLY_ENGLISH.findall(sample)) >= len(words):
         return OK
     unknown = {word for word in words if not is_english_word(word)}
-    if len(unknown) < (2 if letters.isascii() else 1):
+    long_and_known = sum(len(word) > 4 and word not in unknown for word in words)
+    if len(unknown) < (2 if letters.isascii() else 1) or long_and_known >= 0.4 * len(words):
         return OK
     name, code = _detected(sample)
     believed = len(unknown) > 5 or _WIDELY_WRITTEN.fullmatch(code)

@@ -23,6 +23,18 @@ _DELIMITED = (".csv", ".tsv", ".tab")
 _JSON = (".jsonl", ".ndjson", ".json")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 SUFFIXES = (*_DELIMITED, *_JSON, ".parquet", *_WORKBOOKS, ".txt")
+_OTHER_SUFFIXES = (
+    ".wav",
+    ".mp3",
+    ".m4a",
+    ".flac",
+    ".ogg",
+    ".opus",
+    ".mp4",
+    ".edf",
+    ".pdf",
+    ".docx",
+)
 
 
 def read_table(source: Source, layout: Layout, *, document: bool = False) -> Table:
@@ -73,10 +85,14 @@ def read_piped(stream: BinaryIO, spool: Path, layout: Layout, document: bool) ->
 
 
 def _names_a_path(text: str) -> bool:
-    """'reviews.csv' and 'data/' do. 'I lost my notes.txt' and 'data' don't."""
-    if text.lower().endswith(SUFFIXES):
-        return len(text.split()) == 1 or os.path.isfile(text)  # noqa: PTH113 (never raises)
-    return ("/" in text or os.sep in text) and os.path.isdir(text)  # noqa: PTH112
+    """'reviews.csv' and 'data/' do. 'I lost my notes.txt' and 'data' don't.
+
+    The checks of `os.path` never raise, as those of `Path` do for a text too long to be a name.
+    """
+    has_folder = ("/" in text or os.sep in text) and "://" not in text
+    if text.lower().endswith((*SUFFIXES, *_OTHER_SUFFIXES)):
+        return has_folder or len(text.split()) == 1 or os.path.isfile(text)  # noqa: PTH113
+    return has_folder and any(map(str.isalnum, text)) and os.path.isdir(text)  # noqa: PTH112
 
 
 def _files_in(path: Path) -> list[Path]:

@@ -10,7 +10,7 @@ from typing import Self
 from affectra.errors import AffectraError
 
 MOST_CHARACTERS_IN_A_LINE = 20_000_000
-_USUAL_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_USUAL_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252")
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,7 @@ class TextFile:
     def at(cls, path: Path, name: str, encoding: str | None) -> Self:
         try:
             codec = codecs.lookup(encoding or _encoding_of(path)).name
+            "".encode(codec)  # Not every codec is for text.
         except LookupError:
             raise AffectraError(f"'{encoding}' isn't an encoding. Try utf-8 or cp1251.") from None
         return cls(path, name, "utf-8-sig" if codec == "utf-8" else codec)
@@ -49,7 +50,7 @@ def _encoding_of(path: Path) -> str:
     import chardet
 
     with path.open("rb") as stream:
-        # Stretches of ASCII say nothing, and may fill the first gigabyte.
-        blocks = iter(lambda: stream.read(1 << 16) + stream.readline(1 << 16), b"")
-        evidence = next((block for block in blocks if not block.isascii()), b"")
+        # Lines of ASCII say nothing, and may fill the first gigabyte.
+        lines = iter(partial(stream.readline, MOST_CHARACTERS_IN_A_LINE), b"")
+        evidence = next((line for line in lines if not line.isascii()), b"")
     return chardet.detect(evidence, include_encodings=_USUAL_ENCODINGS)["encoding"] or "utf-8"

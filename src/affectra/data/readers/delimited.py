@@ -8,9 +8,11 @@ from itertools import islice
 
 from affectra.data.columns import role_column
 from affectra.data.readers.decoding import MOST_CHARACTERS_IN_A_LINE, TextFile
-from affectra.data.readers.grid import ROWS_SAMPLED, Header, find_header, grid_table
+from affectra.data.readers.grid import grid_table
+from affectra.data.readers.header import ROWS_SAMPLED, Header, find_header
 from affectra.data.table import Layout, Row, Table, is_blank
 from affectra.errors import AffectraError, counted, shortened
+from affectra.progress import log
 
 _SEPARATORS = ",\t;|"
 
@@ -74,8 +76,10 @@ def likeliest_dialect(file: TextFile, layout: Layout) -> tuple[Dialect, Header, 
             dialect = replace(dialect, spaced=all(c.startswith(" ") for c in after_separators))
         body = [row for row in sample[header.rows_taken :] if row[1]]
         regular = sum(len(cells) == len(header.names) for _, cells in body) / max(len(body), 1)
-        merit = (header.known, regular if len(header.names) > 1 else -1)
-        return merit, dialect, header, body
+        if len(header.names) > 1:
+            return (header.known, regular), dialect, header, body
+        unsplit = set("".join(header.names)) & set(_SEPARATORS)
+        return (0 if unsplit else header.known, -1), dialect, header, body
 
     _, dialect, header, body = max(map(reading, _SEPARATORS), key=lambda found: found[0])
     return dialect, header, body
@@ -95,13 +99,20 @@ def _with_quoting_settled(dialect: Dialect, header: Header) -> Dialect:
 
     try:
         rows = islice(dialect.rows(), header.rows_taken, None)
-        spanning = sum(any("\n" in cell for cell in cells) for _, cells in rows)
+        spanning = [number for number, cells in rows if any("\n" in cell for cell in cells)]
     except _BrokenQuote:
         if lines_are_rows():
             return literal
         raise
-    seldom_quoted = dialect.separator in "\t|" and width > 1
-    return literal if spanning and seldom_quoted and lines_are_rows() else dialect
+    if not (spanning and width > 1 and lines_are_rows()):
+        return dialect
+    if dialect.separator in "\t|":  # Such files are seldom quoted.
+        return literal
+    log.warning(
+        "%s, row %d: quotes join several lines into one cell, though each line could be a row.",
+        *(dialect.file.name, spanning[0]),
+    )
+    return dialect
 
 
 class _Mender:

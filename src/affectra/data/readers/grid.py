@@ -1,55 +1,12 @@
 """From a grid of cells, as people lay it out in a file or a sheet, to a table."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
 from itertools import islice
-from typing import Any
 
-from affectra.data.columns import known_names
-from affectra.data.table import Layout, Row, Table, cell_text, is_blank
+from affectra.data.readers.header import Header
+from affectra.data.table import Layout, Row, Table, is_blank
 from affectra.errors import AffectraError, counted
 from affectra.progress import log
-
-ROWS_SAMPLED = 200
-_MOST_TITLE_ROWS = 30
-
-
-@dataclass(frozen=True)
-class Header:
-    names: list[str]
-    rows_taken: int
-    """The rows of the grid that come before the data."""
-    known: int
-    """How many of the names Affectra knows or was asked for."""
-
-
-def find_header(sample: Sequence[Row], layout: Layout) -> Header:
-    """Find the header among a grid's first rows, below any title."""
-    if layout.header:
-        return Header(list(layout.header), 0, 0)
-    rows = [cells for _, cells in sample[:_MOST_TITLE_ROWS]]
-    widths = [sum(not is_blank(cell) for cell in cells) for cells in rows]
-    if not any(widths):
-        return Header([], 0, 0)
-    known = [known_names(cells, layout.asked_names) for cells in rows]
-    usual_width = Counter(filter(None, widths)).most_common(1)[0][0]
-
-    def could_be_header(at: int) -> bool:
-        # In a file with no header, a text such as "Comment" must not hide the rows above it.
-        above = [width for width in widths[:at] if width]
-        set_apart = not above or max(above) < widths[at] or not widths[at - 1]
-        return known[at] > 1 or (known[at] == 1 and (set_apart or len(above) == widths[at] == 1))
-
-    candidates = list(filter(could_be_header, range(len(rows))))
-    at = max(
-        candidates,
-        key=lambda at: (known[at], min(widths[at], usual_width)),
-        default=widths.index(usual_width),
-    )
-    return Header(
-        [cell_text(cell).strip() for cell in rows[at]], at + 1, known[at] * bool(candidates)
-    )
 
 
 def grid_table(
@@ -83,5 +40,5 @@ def grid_table(
     return Table(name, names, rows, layout, n_rows)
 
 
-def _filled(rows: Iterator[tuple[int, Sequence[Any]]]) -> int:
+def _filled(rows: Iterator[Row]) -> int:
     return sum(not all(map(is_blank, cells)) for _, cells in rows)

@@ -1,7 +1,9 @@
 """Tables whose rows name their own fields: JSON Lines, a JSON array, a list of dicts."""
 
 import json
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from itertools import islice
 from typing import Any
 
 from affectra.data.readers.decoding import TextFile
@@ -17,9 +19,10 @@ def read_json(file: TextFile, layout: Layout) -> Table:
     first = next(filter(str.strip, file.lines()), "").lstrip()
     if not first:
         raise AffectraError(f"{file.name} is empty.")
-    if first.startswith("["):
-        array = _parsed("".join(file.lines()), file.name, first_line=1)
-        return records_table(file.name, lambda: enumerate(array, start=1), layout)
+    is_one_line = not any(islice(filter(str.strip, file.lines()), 1, None))
+    if first.startswith("[") or first.strip() == "{" or is_one_line:
+        whole = _as_records(_parsed("".join(file.lines()), file.name, first_line=1))
+        return records_table(file.name, lambda: enumerate(whole, start=1), layout)
 
     def records() -> Iterator[tuple[int, Any]]:
         for number, line in enumerate(file.lines(), start=1):
@@ -48,6 +51,19 @@ def records_table(name: str, records: Records, layout: Layout) -> Table:
             yield number, [record.get(key) for key in keys]
 
     return Table(name, list(map(str, keys)), rows, layout, n_rows)
+
+
+def _as_records(value: Any) -> list[Any]:
+    """An array of rows, one row, or an object of columns, as pandas writes by default."""
+    if isinstance(value, list):
+        return value
+    if not (isinstance(value, dict) and all(isinstance(c, list | dict) for c in value.values())):
+        return [value]
+    rows: defaultdict[object, dict[str, Any]] = defaultdict(dict)
+    for name, column in value.items():
+        for key, cell in column.items() if isinstance(column, dict) else enumerate(column):
+            rows[key][name] = cell
+    return list(rows.values())
 
 
 def _parsed(text: str, name: str, first_line: int) -> Any:

@@ -10,7 +10,8 @@ from typing import Any
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from affectra.data.columns import role_column
-from affectra.data.readers.grid import ROWS_SAMPLED, Header, find_header, grid_table
+from affectra.data.readers.grid import grid_table
+from affectra.data.readers.header import ROWS_SAMPLED, Header, find_header
 from affectra.data.table import Layout, Row, Table
 from affectra.errors import AffectraError, listed
 
