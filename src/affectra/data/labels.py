@@ -72,9 +72,8 @@ def label_targets(cells: Sequence[Any], numbered_names: Sequence[str], place: Pl
     says_none = np.array([cell_text(cell).strip() in ("[]", "()") for cell in cells], bool)
     values[(per_row == 0) & ~says_none] = np.nan
     names = tuple(name_of[key] for key in keys)
-    return Targets(
-        "multi-label" if (says_none | (per_row > 1)).any() else "single-label", names, values
-    )
+    several = says_none.any() or (per_row > 1).any()
+    return Targets("multi-label" if several else "single-label", names, values)
 
 
 def numeric_targets(columns: Mapping[str, Sequence[Any]], place: Place) -> Targets:

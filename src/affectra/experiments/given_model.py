@@ -38,9 +38,8 @@ def evaluate_model(
     estimates = _estimates(model, table, rows[status[rows] == OK], status)
     examples, left_out, findings = usable(relabelled[rows], status[rows].tolist())
     estimates = estimates[np.isin(table.row_numbers, examples.row_numbers)]
-    outcome = matching.outcome(
-        examples.targets, estimates, model.manifest.calibration.decisions(estimates)
-    )
+    decisions = model.manifest.calibration.decisions(estimates)
+    outcome = matching.outcome(examples.targets, estimates, decisions)
     splitter = Splitter(examples, seed)
     tested, as_given = Tested(model.name, protocol, splitter, splitter.rows, outcome), None
 
@@ -57,9 +56,8 @@ def evaluate_model(
         elif len(clean) < len(examples):
             tested, as_given = tested.only(clean), tested
     announced(findings)
-    return tested.evaluation(
-        _baseline(relabelled[status == OK], seed), as_given, left_out, findings
-    )
+    baseline = _baseline(relabelled[status == OK], seed)
+    return tested.evaluation(baseline, as_given, left_out, findings)
 
 
 def _rows_to_test(table: Examples) -> tuple[Ints, str]:

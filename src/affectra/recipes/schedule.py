@@ -11,7 +11,7 @@ Fraction = Annotated[float, Meta(ge=0, le=1)]
 
 class Schedule(Struct, frozen=True, kw_only=True):
     epochs: Count | None = None
-    """The most epochs. By default enough for 600 steps, from 3 to 20."""
+    """The most epochs. By default enough for 500 steps, from 3 to 20."""
     batch_size: Count = 32
     learning_rate: Positive = 1e-4
     head_learning_rate: Positive = 2e-3

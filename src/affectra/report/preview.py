@@ -5,17 +5,18 @@ from collections.abc import Sequence
 from typing import Any, TextIO
 
 from affectra.data.pieces import OK
-from affectra.data.table import cell_text
+from affectra.data.table import Table, cell_text
 from affectra.data.writers import Results
 from affectra.errors import shortened
 from affectra.runtime.bundle import Manifest
 
 
 def write_preview(
-    results: Results, manifest: Manifest, text_columns: Sequence[int], stream: TextIO
+    results: Results, manifest: Manifest, tables: Sequence[Table], stream: TextIO
 ) -> None:
     """Each row's answer, then as much of its text as fits."""
     width = shutil.get_terminal_size().columns
+    text_columns = {results.columns.index(t.columns[t.require("text")]) for t in tables}
     for row in results.rows:
         answer = _answer(row, manifest)
         text = next((row[at] for at in text_columns if row[at] is not None), "")

@@ -19,7 +19,7 @@ from affectra.data.writers import write_file
 from affectra.errors import AffectraError
 from affectra.runtime import bundle
 from affectra.runtime.graph import Graph
-from affectra.runtime.results import predicted_rows
+from affectra.runtime.results import predicted_rows, with_progress
 
 
 class Model:
@@ -66,6 +66,7 @@ class Model:
         """
         tables = tables_in(source, Layout(**layout), document=timeline, avoiding=output)
         results = predicted_rows(self.score, self.manifest, tables, timeline, min_confidence)
+        results = with_progress(results)
         if output:
             return write_file(results, Path(output))
         if is_frame(source):

@@ -1,24 +1,21 @@
 """Turning tables into rows of results, a block at a time, so that memory stays flat."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from affectra.arrays import Floats
-from affectra.data.labels import SEPARATOR
-from affectra.data.pieces import OK, Inputs
+from affectra.data.pieces import Inputs
 from affectra.data.stacking import Stack, unique_names
 from affectra.data.table import Table, cell_text
 from affectra.data.writers import Results
 from affectra.errors import AffectraError
 from affectra.progress import progress_bar
+from affectra.runtime.answers import answer_columns, answers
 from affectra.runtime.bundle import Manifest
 from affectra.text.sentences import sentence_spans
 
-UNCERTAIN = "uncertain"
 _TIMELINE_COLUMNS = {"row": int, "start": int, "end": int}
-_DECIMALS = 6
 _ROWS_IN_A_BLOCK, _CHARACTERS_IN_A_BLOCK = 4096, 500_000
 
 Scorer = Callable[[Inputs], tuple[Floats, Sequence[str]]]
@@ -38,25 +35,35 @@ def predicted_rows(
     if min_confidence and manifest.task == "regression":
         raise AffectraError("a regression model has no confidence. Leave out --min-confidence.")
     stack = Stack(tables, "text")
-    added = (_TIMELINE_COLUMNS if timeline else {}) | _answer_columns(manifest)
+    added = (_TIMELINE_COLUMNS if timeline else {}) | answer_columns(manifest)
     names = unique_names(stack.columns, added)
     n_rows = None if timeline else stack.n_rows
 
     def rows() -> Iterator[list[Any]]:
         items = _sentences(stack) if timeline else _whole_texts(stack)
-        with progress_bar("Predicting", n_rows) as advance:
-            for block in _blocks(items):
-                estimates, status = score({"text": [text for text, _ in block]})
-                answers = _answers(manifest, estimates, status, min_confidence)
-                yield from (
-                    cells + answer for (_, cells), answer in zip(block, answers, strict=True)
-                )
-                advance(len(block))
+        for block in _blocks(items):
+            estimates, status = score({"text": [text for text, _ in block]})
+            added_cells = answers(manifest, estimates, status, min_confidence)
+            for (_, cells), answer in zip(block, added_cells, strict=True):
+                yield cells + answer
 
     def types() -> list[Any]:
         return [*stack.types(), *added.values()]
 
     return Results([*stack.columns, *names], rows(), n_rows, types)
+
+
+def with_progress(results: Results) -> Results:
+    """The same results, with a bar while they are read, unless they are over in one block."""
+
+    def rows() -> Iterator[Sequence[Any]]:
+        with progress_bar("Predicting", results.n_rows) as advance:
+            for row in results.rows:
+                yield row
+                advance(1)
+
+    is_short = results.n_rows is not None and results.n_rows <= _ROWS_IN_A_BLOCK
+    return results if is_short else replace(results, rows=rows())
 
 
 def _whole_texts(stack: Stack) -> Iterator[Item]:
@@ -86,57 +93,3 @@ def _blocks(items: Iterable[Item]) -> Iterator[list[Item]]:
             block, size = [], 0
     if block:
         yield block
-
-
-def _answer_columns(manifest: Manifest) -> dict[str, type]:
-    if manifest.task == "regression":
-        return {f"predicted_{name}": float for name in manifest.labels} | {"status": str}
-    probabilities = {f"p_{label}": float for label in manifest.labels}
-    return {"prediction": str, "confidence": float, **probabilities, "status": str}
-
-
-def _answers(
-    manifest: Manifest, estimates: Floats, status: Sequence[str], min_confidence: float
-) -> Iterator[list[Any]]:
-    blank = [None] * (len(_answer_columns(manifest)) - 1)
-    if manifest.task == "regression":
-        for values, reason in zip(estimates.tolist(), status, strict=True):
-            yield (
-                [*(float(f"{value:.7g}") for value in values), OK]
-                if reason == OK
-                else [*blank, reason]
-            )
-        return
-    decide = _one_label if manifest.task == "single-label" else _several_labels
-    shown = estimates.round(_DECIMALS)
-    for prediction, confidence, row, reason in zip(
-        *decide(manifest, shown), shown.tolist(), status, strict=True
-    ):
-        if reason != OK:
-            yield [*blank, reason]
-        elif confidence < min_confidence:
-            yield [UNCERTAIN, confidence, *row, UNCERTAIN]
-        else:
-            yield [prediction, confidence, *row, OK]
-
-
-def _one_label(manifest: Manifest, shown: Floats) -> tuple[list[str], list[float]]:
-    """The likeliest label. It takes up the rounding error in `shown`, so that rows sum to 1."""
-    top = np.arange(len(shown)), shown.argmax(axis=1)
-    shown[top] = (shown[top] + 1 - shown.sum(axis=1)).round(_DECIMALS)
-    return [manifest.labels[at] for at in top[1]], shown[top].tolist()
-
-
-def _several_labels(manifest: Manifest, shown: Floats) -> tuple[list[str], list[float]]:
-    """The labels over their thresholds, likeliest first, and that one's probability.
-
-    With no label, the confidence is that of the likeliest being absent.
-    """
-    applying = shown * manifest.calibration.decisions(shown)
-    counts, order = np.count_nonzero(applying, axis=1), np.argsort(-applying, axis=1)
-    predictions = [
-        SEPARATOR.join(manifest.labels[at] for at in ranked[:count])
-        for ranked, count in zip(order.tolist(), counts.tolist(), strict=True)
-    ]
-    confidence = np.where(counts, applying.max(axis=1), 1 - shown.max(axis=1))
-    return predictions, confidence.round(_DECIMALS).tolist()

@@ -95,7 +95,7 @@ def _whole_heads(
 def _without_provenance(model: onnx.ModelProto) -> onnx.ModelProto:
     """Drop the exporter's stack traces, which name the trainer's folders."""
     graph = model.graph
-    parts: list[Any] = [*graph.node, *graph.input, *graph.output, *graph.value_info]
-    for part in (model, graph, *parts, *graph.initializer):
+    parts: list[Any] = [model, graph, *graph.node, *graph.initializer]
+    for part in [*parts, *graph.input, *graph.output, *graph.value_info]:
         part.ClearField("metadata_props")
     return model

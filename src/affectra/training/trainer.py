@@ -46,7 +46,7 @@ class Trainer:
         self.lesson, self.schedule, self.seed = lesson, schedule, seed
         self.optimizer = _optimizer(network, schedule)
         self.state = RunState(network, self.optimizer)
-        self.epochs = schedule.epochs or min(max(math.ceil(600 / len(self._batches(0))), 3), 20)
+        self.epochs = schedule.epochs or _enough_epochs(len(self._batches(0)))
 
     def fit(self, checkpoint: Path | None = None) -> list[Epoch]:
         """Train, and leave the network as it was after its best epoch.
@@ -141,6 +141,11 @@ def network_outputs(network: Network, pieces: Pieces, hardware: Hardware) -> Flo
     for indices in pieces.unpadded_batches(_STEPS_IN_A_SCORING_BATCH):
         outputs[indices] = hardware.run(network, pieces.batch(indices)).cpu().numpy()
     return pieces.by_row(outputs)
+
+
+def _enough_epochs(steps_in_an_epoch: int) -> int:
+    """Fine-tuning needs some hundreds of steps, however small the table."""
+    return min(max(math.ceil(500 / steps_in_an_epoch), 3), 20)
 
 
 def _optimizer(network: Network, schedule: Schedule) -> torch.optim.Optimizer:

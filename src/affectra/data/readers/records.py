@@ -16,11 +16,10 @@ Records = Callable[[], Iterator[tuple[int, Any]]]
 
 
 def read_json(file: TextFile, layout: Layout) -> Table:
-    first = next(filter(str.strip, file.lines()), "").lstrip()
-    if not first:
+    top = list(islice((line.strip() for line in file.lines() if line.strip()), 2))
+    if not top:
         raise AffectraError(f"{file.name} is empty.")
-    is_one_line = not any(islice(filter(str.strip, file.lines()), 1, None))
-    if first.startswith("[") or first.strip() == "{" or is_one_line:
+    if top[0].startswith("[") or top[0] == "{" or len(top) == 1:
         whole = _as_records(_parsed("".join(file.lines()), file.name, first_line=1))
         return records_table(file.name, lambda: enumerate(whole, start=1), layout)
 
