@@ -132,7 +132,7 @@ def test_bfloat16_learns_too(examples, tiny_settings):
 
 def test_frozen_layers_stay_out_of_training(make_encoder):
     encoder = make_encoder("bert", **SMALL | {"num_hidden_layers": 2, "intermediate_size": 64})
-    network = TransformerRecipe(encoder=encoder, frozen_layers=1).network(2)
+    network = TransformerRecipe(encoder=encoder, frozen=0.5).network(2)
     tuned = [name for name, weight in network.encoder.named_parameters() if weight.requires_grad]
     assert tuned
     assert all(".layer.1." in name for name in tuned)

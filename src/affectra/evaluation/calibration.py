@@ -45,15 +45,15 @@ def fit_calibration(outputs: Floats, targets: Targets) -> Calibration:
     if targets.task == "single-label":
         return Calibration(_temperature(outputs, targets))
     scaled = _temperature_and_offsets(outputs, targets)
-    thresholds = best_thresholds(scaled.estimates(outputs, targets.task), targets.values)
+    thresholds = _thresholds(scaled.estimates(outputs, targets.task), targets.values)
     return msgspec.structs.replace(scaled, thresholds=thresholds)
 
 
-def best_thresholds(probabilities: Floats, truth: Floats) -> tuple[float, ...]:
-    """For each label, the threshold that gives the best F1.
+def _thresholds(probabilities: Floats, truth: Floats) -> tuple[float, ...]:
+    """For each label's calibrated probabilities, an estimate of the threshold with the best F1.
 
-    For calibrated probabilities that is half the best F1 (Lipton et al. 2014), which is steadier
-    than the cut itself when a label has a handful of rows.
+    The best cut is noisy when a label has a handful of rows. In theory it lies at half the best
+    F1, so this takes the midpoint of the two.
     """
     thresholds = []
     for column, labels in zip(probabilities.T, truth.T, strict=True):

@@ -17,30 +17,27 @@ _POSITIONS_RESERVED = 2  # RoBERTa's family starts counting positions at two.
 
 
 class TextEncoder(nn.Module):
-    def __init__(self, name: str, frozen_layers: int = 0) -> None:
+    def __init__(self, name: str, frozen: float = 0) -> None:
         super().__init__()
         self.transformer = _pretrained_transformer(name)
         self.width: int = self.transformer.config.hidden_size
         # Tuning the word table costs time on every step, and moves only the words seen.
         self.transformer.get_input_embeddings().requires_grad_(False)
-        if frozen_layers:
-            self._freeze(frozen_layers)
+        if frozen:
+            self._freeze(frozen)
 
     def forward(self, ids: Tensor, mask: Tensor | None = None) -> Tensor:
         """(batch, n_tokens) -> (batch, n_tokens, width)."""
         states: Tensor = self.transformer(input_ids=ids, attention_mask=mask)[0]
         return states
 
-    def _freeze(self, count: int) -> None:
+    def _freeze(self, share: float) -> None:
         depth = self.transformer.config.num_hidden_layers
         stacks = (m for m in self.transformer.modules() if isinstance(m, nn.ModuleList))
-        layers = next((stack for stack in stacks if len(stack) == depth), nn.ModuleList())
-        if count > len(layers):
-            raise AffectraError(
-                f"frozen_layers is {count}, but the encoder has {len(layers)} separate layers."
-            )
-        self.transformer.requires_grad_(False)
-        layers[count:].requires_grad_(True)
+        layers = next((stack for stack in stacks if len(stack) == depth), None)
+        if layers is not None:  # Some encoders use one layer over and over.
+            self.transformer.requires_grad_(False)
+            layers[round(share * depth) :].requires_grad_(True)
 
 
 def pretrained_tokenizer(name: str) -> tuple[Tokenizer, int]:

@@ -6,7 +6,7 @@ from msgspec import Meta
 
 from affectra.data.pieces import Inputs
 from affectra.recipes.base import LinearRecipe, NeuralRecipe
-from affectra.recipes.schedule import Count
+from affectra.recipes.schedule import Count, Fraction
 from affectra.text.subwords import Subwords
 from affectra.text.tfidf import Tfidf
 
@@ -21,14 +21,15 @@ class TransformerRecipe(NeuralRecipe, frozen=True, kw_only=True):
     modalities: ClassVar[tuple[str, ...]] = ("text",)
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         "fast": {},
-        "best": {"encoder": "FacebookAI/roberta-base", "learning_rate": 4e-5},
+        "best": {"encoder": "FacebookAI/roberta-base", "learning_rate": 6e-5, "frozen": 0.5},
     }
 
     encoder: str = "sentence-transformers/all-MiniLM-L6-v2"
     """A Hugging Face name or a folder."""
     max_tokens: Annotated[int, Meta(ge=8, le=8192)] = 256
     """Longer texts are read in chunks of at most this length, or the encoder's limit."""
-    frozen_layers: Annotated[int, Meta(ge=0)] = 0
+    frozen: Fraction = 0.0
+    """The share of the encoder's layers, from the bottom, that training leaves untouched."""
 
     def front_end(self, training: Inputs) -> Subwords:
         from affectra.models.text_encoder import pretrained_tokenizer
@@ -40,7 +41,7 @@ class TransformerRecipe(NeuralRecipe, frozen=True, kw_only=True):
         from affectra.models.network import Network
         from affectra.models.text_encoder import TextEncoder
 
-        encoder = TextEncoder(self.encoder, self.frozen_layers)
+        encoder = TextEncoder(self.encoder, self.frozen)
         return Network(encoder, encoder.width, n_outputs)
 
 

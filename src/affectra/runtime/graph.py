@@ -1,6 +1,7 @@
 """Running an ONNX graph over pieces, on every core."""
 
 import os
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -23,6 +24,7 @@ class Graph:
 
     def __init__(self, path: Path, threads: int | None = None) -> None:
         self.threads = threads or available_cores()
+        self._all_cores = threading.Lock()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.enable_mem_pattern = False  # It keeps a plan for every shape that it has seen.
@@ -47,7 +49,7 @@ class Graph:
         if len(batches) == 1:
             run(batches[0])
         else:
-            with ThreadPoolExecutor(self.threads) as pool:
+            with self._all_cores, ThreadPoolExecutor(self.threads) as pool:
                 list(pool.map(run, batches))
         return pieces.by_row(outputs)
 

@@ -1,8 +1,11 @@
 """Turning tables into rows of results, a block at a time, so that memory stays flat."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
-from typing import Any
+from itertools import chain
+from typing import Any, TypeVar
 
 from affectra.arrays import Floats
 from affectra.data.pieces import Inputs
@@ -16,8 +19,9 @@ from affectra.runtime.bundle import Manifest
 from affectra.text.sentences import sentence_spans
 
 _TIMELINE_COLUMNS = {"row": int, "start": int, "end": int}
-_ROWS_IN_A_BLOCK, _CHARACTERS_IN_A_BLOCK = 4096, 500_000
+_ROWS_IN_A_BLOCK, _CHARACTERS_IN_A_BLOCK = 2048, 250_000
 
+T = TypeVar("T")
 Scorer = Callable[[Inputs], tuple[Floats, Sequence[str]]]
 Item = tuple[str, list[Any]]
 """A text to score, and the cells that go before its answer."""
@@ -39,18 +43,18 @@ def predicted_rows(
     names = unique_names(stack.columns, added)
     n_rows = None if timeline else stack.n_rows
 
-    def rows() -> Iterator[list[Any]]:
-        items = _sentences(stack) if timeline else _whole_texts(stack)
-        for block in _blocks(items):
-            estimates, status = score({"text": [text for text, _ in block]})
-            added_cells = answers(manifest, estimates, status, min_confidence)
-            for (_, cells), answer in zip(block, added_cells, strict=True):
-                yield cells + answer
+    def answered(block: list[Item]) -> list[list[Any]]:
+        estimates, status = score({"text": [text for text, _ in block]})
+        added_cells = answers(manifest, estimates, status, min_confidence)
+        return [cells + answer for (_, cells), answer in zip(block, added_cells, strict=True)]
+
+    blocks = _blocks(_sentences(stack) if timeline else _whole_texts(stack))
+    rows = chain.from_iterable(_overlapped(answered, blocks))
 
     def types() -> list[Any]:
         return [*stack.types(), *added.values()]
 
-    return Results([*stack.columns, *names], rows(), n_rows, types)
+    return Results([*stack.columns, *names], rows, n_rows, types)
 
 
 def with_progress(results: Results) -> Results:
@@ -80,6 +84,17 @@ def _sentences(stack: Stack) -> Iterator[Item]:
             yield sentence, [*cells[:at], sentence, *cells[at + 1 :], number, start, end]
         if not found:
             yield "", [*cells[:at], document, *cells[at + 1 :], number, 0, len(document)]
+
+
+def _overlapped(work: Callable[[list[Item]], T], blocks: Iterable[list[Item]]) -> Iterator[T]:
+    """Two blocks at a time, in order: one is read and tokenised while the cores run the other."""
+    with ThreadPoolExecutor(2) as pool:
+        running: deque[Future[T]] = deque()
+        for block in blocks:
+            running.append(pool.submit(work, block))
+            if len(running) == 2:
+                yield running.popleft().result()
+        yield from (future.result() for future in running)
 
 
 def _blocks(items: Iterable[Item]) -> Iterator[list[Item]]:
