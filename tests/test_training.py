@@ -125,6 +125,11 @@ def test_byte_dropout_drops_its_share_and_keeps_the_mean():
     assert dropped.mean() == pytest.approx(1, abs=0.005)
 
 
+def test_default_settings_lift_even_a_random_encoder_far_above_chance(examples, tiny_settings):
+    fitted = fit_on(examples, encoder=tiny_settings["encoder"])
+    assert fitted.outcome(examples).metrics()["accuracy"] > 0.6
+
+
 def test_bfloat16_learns_too(examples, tiny_settings):
     fitted = fit_on(examples, **tiny_settings, precision="bfloat16", device="cpu")
     assert fitted.outcome(examples).metrics()["accuracy"] > 0.9

@@ -13,8 +13,10 @@ class Schedule(Struct, frozen=True, kw_only=True):
     epochs: Count | None = None
     """The most epochs. By default enough for 500 steps, from 3 to 20."""
     batch_size: Count = 32
-    learning_rate: Positive = 1e-4
-    head_learning_rate: Positive = 2e-3
+    learning_rate: Positive | None = None
+    """By default 1e-4 for an encoder 384 wide, and in inverse proportion for others."""
+    head_learning_rate: Positive | None = None
+    """By default twenty times that."""
     weight_decay: Fraction = 0.01
     patience: Count = 2
     """Stop after this many epochs without a gain on the validation rows."""

@@ -21,7 +21,12 @@ class TransformerRecipe(NeuralRecipe, frozen=True, kw_only=True):
     modalities: ClassVar[tuple[str, ...]] = ("text",)
     presets: ClassVar[dict[str, dict[str, Any]]] = {
         "fast": {},
-        "best": {"encoder": "FacebookAI/roberta-base", "learning_rate": 6e-5, "frozen": 0.5},
+        "best": {
+            "encoder": "FacebookAI/roberta-base",
+            "learning_rate": 6e-5,
+            "head_learning_rate": 2e-3,
+            "frozen": 0.5,
+        },
     }
 
     encoder: str = "sentence-transformers/all-MiniLM-L6-v2"

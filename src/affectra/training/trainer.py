@@ -93,9 +93,7 @@ class Trainer:
         shares = torch.from_numpy(pieces.shares[indices]).to(outputs.device)
         loss = (self.lesson.loss(outputs, pieces.rows[indices]) * shares).mean()
         if not loss.isfinite():
-            raise AffectraError(
-                f"training diverged at learning_rate={self.schedule.learning_rate}. Lower it."
-            )
+            raise AffectraError("training diverged. Set a lower learning_rate, such as 1e-5.")
         loss.backward()
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0, foreach=True)
         self.optimizer.step()
@@ -149,7 +147,12 @@ def _enough_epochs(steps_in_an_epoch: int) -> int:
 
 
 def _optimizer(network: Network, schedule: Schedule) -> torch.optim.Optimizer:
-    parts = (network.encoder, schedule.learning_rate), (network.head, schedule.head_learning_rate)
+    # Adam moves each weight by about the rate, so a wider layer's output moves further.
+    usual = min(1e-4 * 384 / network.head.in_features, 1e-3)
+    parts = [
+        (network.encoder, schedule.learning_rate or usual),
+        (network.head, schedule.head_learning_rate or 20 * usual),
+    ]
     groups = [
         {
             "params": [p for p in part.parameters() if p.requires_grad and (p.ndim > 1) == decays],
