@@ -28,7 +28,9 @@ TEACHER = TransformerRecipe(
     learning_rate=8e-5,
     head_learning_rate=1e-3,
 )
-STUDENT = TransformerRecipe(epochs=3, learning_rate=2e-4, head_learning_rate=2e-3, max_tokens=128)
+STUDENT = TransformerRecipe(
+    epochs=3, frozen=0, learning_rate=2e-4, head_learning_rate=2e-3, max_tokens=128
+)
 
 
 def teacher_outputs(corpus: Corpus, work: Path) -> Floats:
