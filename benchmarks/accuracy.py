@@ -13,8 +13,7 @@ from sklearn.metrics import precision_recall_curve
 
 import affectra
 from affectra.arrays import Floats
-from affectra.data.examples import Examples, read_examples
-from affectra.data.readers import read_table
+from affectra.data.examples import Examples
 from affectra.data.targets import Targets
 from affectra.evaluation.metrics import Outcome
 from affectra.evaluation.protocols import plan
@@ -24,12 +23,13 @@ from affectra.experiments.cross_validation import run_folds
 from affectra.experiments.preparation import learnable_rows
 from affectra.progress import log
 from affectra.recipes import choose_recipe
+from benchmarks.tables import text_examples
 from benchmarks.text_model.corpus import BASIC, csv_rows, ekman_map
 
 
 def bundled(arguments: argparse.Namespace) -> None:
     data, folder = arguments.data, arguments.data / "text"
-    goemotions, ekman = _examples(data, "goemotions"), ekman_map(data)
+    goemotions, ekman = text_examples(data, "goemotions"), ekman_map(data)
     for name in ("text", "text-fine"):
         score = _ekman_score(affectra.load(name), goemotions, ekman)
         _row(f"{name}, GoEmotions, seven labels", score, "macro_f1")
@@ -63,7 +63,7 @@ def six_emotions(arguments: argparse.Namespace) -> None:
 
 def isear(arguments: argparse.Namespace) -> None:
     """The first few of the five folds that `evaluate` runs."""
-    examples = learnable_rows(_examples(arguments.data, "isear"))[0]
+    examples = learnable_rows(text_examples(arguments.data, "isear"))[0]
     splitter = Splitter(examples, seed=0)
     whole = plan(splitter)
     part = replace(whole, folds=whole.folds[: arguments.folds])
@@ -96,10 +96,6 @@ def _ekman_score(model: affectra.Model, examples: Examples, ekman: dict[str, str
 def _best_cut(truth: Floats, scores: Floats) -> float:
     precision, recall, cuts = precision_recall_curve(truth, scores)
     return float(cuts[(precision * recall / (precision + recall + 1e-12))[:-1].argmax()])
-
-
-def _examples(data: Path, name: str) -> Examples:
-    return read_examples(read_table(data / "text" / f"{name}.csv", affectra.Layout()))
 
 
 def _row(title: str, score: Score, *metrics: str) -> None:

@@ -17,14 +17,14 @@ import numpy as np
 import transformers
 
 import affectra
-from affectra.data.examples import Examples, read_examples
-from affectra.data.readers import read_table
+from affectra.data.examples import Examples
 from affectra.recipes.text import TransformerRecipe
 from affectra.training.losses import Objective
 from affectra.training.neural import lesson_of
 from affectra.training.trainer import Trainer
 from benchmarks import peers
 from benchmarks.peers import seconds
+from benchmarks.tables import text_examples
 
 AFFECTRA = [sys.executable, "-m", "affectra"]
 # A small go-between, since a child's peak memory counts that of the process that started it.
@@ -83,7 +83,7 @@ def memory(data: Path, scratch: Path) -> None:
 
 def train(data: Path, scratch: Path) -> None:
     for name in ("six_emotions", "isear"):
-        examples = _examples(data, name)[np.arange(1280)]
+        examples = text_examples(data, name)[np.arange(1280)]
         classes = examples.targets.classes.tolist()
         theirs = peers.trainer_epoch(examples.inputs["text"], classes, scratch)
         _row(f"{name}, Trainer", f"{len(examples) / theirs:.0f} texts/s", "")
@@ -111,12 +111,8 @@ def _rate(predictor: peers.Predictor, texts: Sequence[str], repeats: int = 1) ->
     return len(texts) / statistics.median(seconds(lambda: predictor(texts)) for _ in range(repeats))
 
 
-def _examples(data: Path, name: str) -> Examples:
-    return read_examples(read_table(data / "text" / f"{name}.csv", affectra.Layout()))
-
-
 def _goemotions(data: Path, split: str) -> Sequence[str]:
-    examples = _examples(data, "goemotions")
+    examples = text_examples(data, "goemotions")
     return examples[np.array(examples.groups["split"]) == split].inputs["text"]
 
 

@@ -36,9 +36,9 @@ def final_plan(splitter: Splitter) -> Plan:
         train, dev, test = splitter.rows, NO_ROWS, NO_ROWS
     findings = []
     if len(test):
-        roles = _leak_roles(splitter)
-        findings = [f for role in roles if (f := leak(splitter, [Fold(train, dev, test)], role))]
-        test = test[~splitter.sharing(roles, test, np.concatenate([train, dev]))]
+        roles, given = _leak_roles(splitter), Fold(train, dev, test)
+        findings = [finding for role in roles if (finding := leak(splitter, [given], role))]
+        test = test[~splitter.sharing(roles, test, given.seen)]
     if findings:
         findings.append(Finding("split-mended", "info", "The test score leaves those rows out."))
     protocol = "given" if len(dev) else _NAME[splitter.strongest_role(train)]
