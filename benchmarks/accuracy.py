@@ -20,9 +20,12 @@ from affectra.evaluation.protocols import plan
 from affectra.evaluation.result import Score, Tested
 from affectra.evaluation.splitter import Splitter
 from affectra.experiments.cross_validation import run_folds
-from affectra.experiments.preparation import learnable_rows
+from affectra.experiments.preparation import Study
 from affectra.progress import log
 from affectra.recipes import choose_recipe
+from affectra.recipes.text import TfidfRecipe
+from affectra.training.fitting import learner_for
+from benchmarks.measuring import score_row
 from benchmarks.tables import text_examples
 from benchmarks.text_model.corpus import BASIC, csv_rows, ekman_map
 
@@ -32,9 +35,9 @@ def bundled(arguments: argparse.Namespace) -> None:
     goemotions, ekman = text_examples(data, "goemotions"), ekman_map(data)
     for name in ("text", "text-fine"):
         score = _ekman_score(affectra.load(name), goemotions, ekman)
-        _row(f"{name}, GoEmotions, seven labels", score, "macro_f1")
+        score_row(f"{name}, GoEmotions, seven labels", score, "macro_f1")
     result = affectra.evaluate(folder / "goemotions.csv", "text-fine")
-    _row("text-fine, GoEmotions", result, "macro_f1", "micro_f1")
+    score_row("text-fine, GoEmotions", result, "macro_f1", "micro_f1")
     for title, name, renamed in (
         ("GoEmotions, rows with one emotion", "goemotions", ekman),
         ("ISEAR", "isear", {}),
@@ -42,9 +45,9 @@ def bundled(arguments: argparse.Namespace) -> None:
         ("MELD", "meld", {}),
     ):
         result = affectra.evaluate(folder / f"{name}.csv", "text", label_map=renamed)
-        _row(f"text, {title}", result, "balanced_accuracy", "ece")
+        score_row(f"text, {title}", result, "balanced_accuracy", "ece")
     events = [row for row in csv_rows(folder / "envent.csv") if row["label"] != "no-emotion"]
-    _row(
+    score_row(
         "text, enVENT less no-emotion",
         affectra.evaluate(events, "text"),
         "balanced_accuracy",
@@ -57,23 +60,23 @@ def six_emotions(arguments: argparse.Namespace) -> None:
     table = arguments.data / "text" / "six_emotions.csv"
     model = affectra.train(table, preset=arguments.preset)
     result = affectra.evaluate(table, model)
-    _row(f"{arguments.preset}, six emotions", result, "accuracy", "macro_f1", "ece")
+    score_row(f"{arguments.preset}, six emotions", result, "accuracy", "macro_f1", "ece")
     print(f"| {model.manifest.export} | {model.manifest.scores} |")
 
 
 def isear(arguments: argparse.Namespace) -> None:
     """The first few of the five folds that `evaluate` runs."""
-    examples = learnable_rows(text_examples(arguments.data, "isear"))[0]
+    examples = Study.of(text_examples(arguments.data, "isear"), TfidfRecipe()).examples
     splitter = Splitter(examples, seed=0)
     whole = plan(splitter)
     part = replace(whole, folds=whole.folds[: arguments.folds])
     for name in ("tfidf", "transformer"):
         settings = {"encoder": arguments.encoder} if arguments.encoder and name != "tfidf" else {}
         recipe = choose_recipe(examples.inputs, name, arguments.preset, settings)
-        tested = run_folds(recipe, splitter, part)
-        _row(f"{name}, {arguments.preset}, ISEAR", tested.score(), "accuracy", "ece")
+        tested = run_folds(learner_for(recipe, splitter), part)
+        score_row(f"{name}, {arguments.preset}, ISEAR", tested.score(), "accuracy", "ece")
         if arguments.folds > 1:
-            _row("its first fold", tested.only(part.folds[0].test).score(), "accuracy")
+            score_row("its first fold", tested.only(part.folds[0].test).score(), "accuracy")
 
 
 def _ekman_score(model: affectra.Model, examples: Examples, ekman: dict[str, str]) -> Score:
@@ -96,16 +99,6 @@ def _ekman_score(model: affectra.Model, examples: Examples, ekman: dict[str, str
 def _best_cut(truth: Floats, scores: Floats) -> float:
     precision, recall, cuts = precision_recall_curve(truth, scores)
     return float(cuts[(precision * recall / (precision + recall + 1e-12))[:-1].argmax()])
-
-
-def _row(title: str, score: Score, *metrics: str) -> None:
-    shown = (
-        "{} {:.3f} [{:.3f}, {:.3f}]".format(name, score.metrics[name], *score.intervals[name])
-        for name in metrics
-    )
-    baseline = getattr(score, "baseline", None)
-    beside = f"{baseline.metrics[metrics[0]]:.3f}" if baseline else ""
-    print(f"| {title} | {score.n:,} | {'; '.join(shown)} | {beside} |", flush=True)
 
 
 def main() -> None:

@@ -1,6 +1,5 @@
 """The tools that people use today, set up as their users set them up."""
 
-import time
 import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -10,6 +9,8 @@ import onnxruntime
 import torch
 import transformers
 from onnxruntime.quantization import QuantType, quantize_dynamic
+
+from benchmarks.measuring import seconds
 
 Predictor = Callable[[Sequence[str]], object]
 
@@ -76,12 +77,6 @@ def trainer_epoch(texts: Sequence[str], classes: Sequence[int], scratch: Path) -
         run.train()
 
     return seconds(train)
-
-
-def seconds(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
 
 
 def _int8_graph(folder: Path) -> Path:

@@ -1,15 +1,12 @@
-"""Speed and memory, beside the peers in the same run: python -m benchmarks.speed DATA [PART]...
+"""Text's speed and memory, beside the peers: python -m benchmarks.speed DATA [PART]...
 
 Run it on an idle machine. It prints rows of a Markdown table.
 """
 
-import argparse
 import csv
 import itertools
 import statistics
-import subprocess
 import sys
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -23,17 +20,8 @@ from affectra.training.losses import Objective
 from affectra.training.neural import lesson_of
 from affectra.training.trainer import Trainer
 from benchmarks import peers
-from benchmarks.peers import seconds
+from benchmarks.measuring import AFFECTRA, peak_megabytes, row, run, run_parts, seconds
 from benchmarks.tables import text_examples
-
-AFFECTRA = [sys.executable, "-m", "affectra"]
-# A small go-between, since a child's peak memory counts that of the process that started it.
-PEAK_MEMORY = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True)
-peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
-print(peak if sys.platform == "darwin" else peak * 1024)
-"""
 
 
 def predict(data: Path, scratch: Path) -> None:
@@ -41,30 +29,30 @@ def predict(data: Path, scratch: Path) -> None:
     popular = peers.saved_classifier(peers.POPULAR_SHAPE, scratch / "popular")
     same = peers.saved_classifier(peers.OUR_SHAPE, scratch / "same")
     ours = _rate(affectra.load("text").predict, test, repeats=3)
-    _row("Affectra, Python", f"{ours:,.0f} texts/s", "")
+    row("Affectra, Python", f"{ours:,.0f} texts/s", "")
     (scratch / "test.txt").write_text("\n".join(test), "utf-8")
     command = [*AFFECTRA, "predict", scratch / "test.txt", "-o", scratch / "out.csv"]
-    _row("Affectra, command line", f"{len(test) / seconds(lambda: _run(command)):,.0f} texts/s", "")
+    row("Affectra, command line", f"{len(test) / seconds(lambda: run(command)):,.0f} texts/s", "")
     for name, rate in (
         ("tuned peer", _rate(peers.tuned(popular, dev[:500]), test)),
         ("tuned peer at our shape", _rate(peers.tuned(same, dev[:1000]), test, repeats=3)),
         ("stock pipeline", _rate(peers.stock(popular), test[::4])),
     ):
-        _row(name, f"{rate:,.0f} texts/s", f"{ours / rate:.2f} x")
+        row(name, f"{rate:,.0f} texts/s", f"{ours / rate:.2f} x")
 
 
 def cold(data: Path, scratch: Path) -> None:
     text = "What a wonderful day!"
     popular = peers.saved_classifier(peers.POPULAR_SHAPE, scratch / "popular")
     ours, theirs = (
-        statistics.median(seconds(lambda: _run(command)) for _ in range(5))  # noqa: B023
+        statistics.median(seconds(lambda: run(command)) for _ in range(5))  # noqa: B023
         for command in (
             [*AFFECTRA, "predict", "--text", text],
             [sys.executable, "-c", peers.COLD_START, popular, text],
         )
     )
-    _row("one text, Affectra", f"{ours:.2f} s", "")
-    _row("one text, stock pipeline", f"{theirs:.2f} s", f"{theirs / ours:.1f} x")
+    row("one text, Affectra", f"{ours:.2f} s", "")
+    row("one text, stock pipeline", f"{theirs:.2f} s", f"{theirs / ours:.1f} x")
 
 
 def memory(data: Path, scratch: Path) -> None:
@@ -77,8 +65,7 @@ def memory(data: Path, scratch: Path) -> None:
             writer.writerow(["id", "text"])
             writer.writerows((at, text.split()[0] if at % 10 else text) for at, text in rows)
         command = [*AFFECTRA, "predict", scratch / "rows.csv", "-o", scratch / "out.csv"]
-        peak = int(_run([sys.executable, "-c", PEAK_MEMORY, *command]))
-        _row(f"{n_rows:,} rows", f"{peak / 1e6:.0f} MB", "")
+        row(f"{n_rows:,} rows", f"{peak_megabytes(command):.0f} MB", "")
 
 
 def train(data: Path, scratch: Path) -> None:
@@ -86,12 +73,10 @@ def train(data: Path, scratch: Path) -> None:
         examples = text_examples(data, name)[np.arange(1280)]
         classes = examples.targets.classes.tolist()
         theirs = peers.trainer_epoch(examples.inputs["text"], classes, scratch)
-        _row(f"{name}, Trainer", f"{len(examples) / theirs:.0f} texts/s", "")
+        row(f"{name}, Trainer", f"{len(examples) / theirs:.0f} texts/s", "")
         for title, frozen in ("Affectra", 0), ("a third frozen", 1 / 3):
             ours = _our_epoch(examples, TransformerRecipe(frozen=frozen))
-            _row(
-                f"{name}, {title}", f"{len(examples) / ours:.0f} texts/s", f"{theirs / ours:.1f} x"
-            )
+            row(f"{name}, {title}", f"{len(examples) / ours:.0f} texts/s", f"{theirs / ours:.1f} x")
 
 
 def _our_epoch(examples: Examples, recipe: TransformerRecipe) -> float:
@@ -116,26 +101,7 @@ def _goemotions(data: Path, split: str) -> Sequence[str]:
     return examples[np.array(examples.groups["split"]) == split].inputs["text"]
 
 
-def _run(command: Sequence[object]) -> bytes:
-    return subprocess.run(list(map(str, command)), check=True, capture_output=True).stdout
-
-
-def _row(*cells: str) -> None:
-    print("|", " | ".join(cells), "|", flush=True)
-
-
-def main() -> None:
-    parts = {part.__name__: part for part in (predict, cold, memory, train)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
-    arguments = parser.parse_args()
+if __name__ == "__main__":
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    for name in arguments.parts:
-        with tempfile.TemporaryDirectory() as scratch:
-            parts[name](arguments.data, Path(scratch))
-
-
-if __name__ == "__main__":
-    main()
+    run_parts(__doc__, predict, cold, memory, train)

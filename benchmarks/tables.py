@@ -9,3 +9,7 @@ from affectra.data.table import Layout
 
 def text_examples(data: Path, name: str) -> Examples:
     return read_examples(read_table(data / "text" / f"{name}.csv", Layout()))
+
+
+def speech_examples(data: Path, name: str) -> Examples:
+    return read_examples(read_table(data / "speech" / f"{name}.csv", Layout()), ["audio"])

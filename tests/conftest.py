@@ -106,6 +106,70 @@ def tiny_settings(make_encoder):
     return {"encoder": encoder, "epochs": 8, "batch_size": 8, **rates}
 
 
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AFFECTRA_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def speech_model():
+    return affectra.load("speech")
+
+
+@pytest.fixture(scope="session")
+def speech_table(tmp_path_factory):
+    return write_example("speech", tmp_path_factory.mktemp("speech"))
+
+
+@pytest.fixture(scope="session")
+def speech_rows(speech_table):
+    with speech_table.open(newline="") as file:
+        rows = list(csv.DictReader(file))
+    return [row | {"audio": str(speech_table.parent / row["audio"])} for row in rows]
+
+
+@pytest.fixture(scope="session")
+def make_speech_encoder(tmp_path_factory):
+    """Save a tiny random speech encoder of any family."""
+    import torch
+    import transformers
+
+    whisper = {
+        "d_model": 32,
+        "encoder_layers": 2,
+        "decoder_layers": 1,
+        **dict.fromkeys(["encoder_attention_heads", "decoder_attention_heads"], 2),
+        **dict.fromkeys(["encoder_ffn_dim", "decoder_ffn_dim"], 64),
+        "init_std": 0.1,
+    }
+    others = {
+        "hidden_size": 32,
+        "num_hidden_layers": 2,
+        "num_attention_heads": 2,
+        "intermediate_size": 64,
+        "conv_dim": [16] * 7,
+        "num_conv_pos_embeddings": 16,
+        "num_conv_pos_embedding_groups": 2,
+    }
+
+    def make(family):
+        folder = tmp_path_factory.mktemp(family)
+        torch.manual_seed(0)
+        sizes = whisper if family == "whisper" else others
+        config = transformers.AutoConfig.for_model(family, **sizes)
+        transformers.AutoModel.from_config(config).save_pretrained(folder)
+        return str(folder)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def tiny_whisper(make_speech_encoder):
+    return make_speech_encoder("whisper")
+
+
 @pytest.fixture(scope="session")
 def real_data():
     folder = os.environ.get("AFFECTRA_DATA")

@@ -13,9 +13,9 @@ LAYERS = [
     {"recipes"},
     {"models", "runtime"},
     {"evaluation"},
-    {"text"},
+    {"text", "speech", "steps"},
     {"data"},
-    {"arrays", "atomic", "errors", "progress", "version"},
+    {"arrays", "atomic", "errors", "progress", "threads", "version"},
 ]
 DEPTH = {part: depth for depth, parts in enumerate(LAYERS) for part in parts}
 

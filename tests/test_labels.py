@@ -108,8 +108,7 @@ def test_an_unknown_split_is_named(saved):
         read_examples(read_table(saved("text,label,split\na,x,Train\nb,y,tets\n"), Layout()))
 
 
-def test_a_table_with_recordings_is_not_passed_off_as_text(saved):
-    path = saved("text,audio,label\nhello,a.wav,joy\n")
-    with pytest.raises(AffectraError, match="--column audio="):
-        read_examples(read_table(path, Layout()))
-    assert len(read_examples(read_table(path, Layout({"audio": ""})))) == 1
+def test_a_column_is_a_modality_only_if_it_holds_files(saved):
+    path = saved("text,audio,video,label\nhello,a.wav,3,joy\n")
+    assert list(read_examples(read_table(path, Layout())).inputs) == ["text", "audio"]
+    assert list(read_examples(read_table(path, Layout({"audio": ""}))).inputs) == ["text"]

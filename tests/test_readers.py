@@ -11,7 +11,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from affectra import AffectraError, Layout
-from affectra.data.readers import read_table, tables_in
+from affectra.data.readers import read_table
+from affectra.data.sources import tables_in
 
 ROWS = [
     ["1", "I loved it, truly; it’s naïve", "joy"],

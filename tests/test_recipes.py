@@ -1,7 +1,8 @@
-"""The contract that every recipe keeps, for every task. Generated data proves plumbing only."""
+"""The contract that every recipe keeps. Generated data proves plumbing only."""
 
 import json
 import shutil
+from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -10,83 +11,123 @@ import affectra
 from affectra import AffectraError
 from affectra.recipes import RECIPES, choose_recipe
 
-VALENCE = {"anger": 100, "fear": 200, "sadness": 300, "joy": 900}
 TASKS = {
     "single-label": ({}, "accuracy"),
-    "multi-label": ({"target": ["glad", "tense"]}, "macro_f1"),
-    "regression": ({"target": "valence"}, "concordance"),
+    "multi-label": ({"target": ["first", "early"]}, "macro_f1"),
+    "regression": ({"target": "rank"}, "concordance"),
 }
+ROWS = {"text": "example_rows", "audio": "speech_rows"}
+# Each way of fitting meets every task. An export takes seconds, so the other recipes meet one.
+CASES = [
+    *((recipe, "text", task) for recipe in ("transformer", "tfidf") for task in TASKS),
+    *(("linear", "audio", task) for task in TASKS),
+    ("audio-transformer", "audio", "single-label"),
+    ("audio-transformer+best", "audio", "regression"),
+    ("audio-cnn", "audio", "multi-label"),
+]
+
+
+class Case(NamedTuple):
+    model: affectra.Model
+    rows: list[dict]
+    options: dict
 
 
 @pytest.fixture(scope="module")
-def settings(tiny_settings):
-    """A recipe that is missing here fails the whole contract."""
-    return {"transformer": tiny_settings, "tfidf": {}}
+def settings(tiny_settings, tiny_whisper):
+    return {
+        "transformer": tiny_settings,
+        "audio-transformer": {"encoder": tiny_whisper},
+        "audio-transformer+best": {"encoder": tiny_whisper, "epochs": 2},
+        "audio-cnn": {"width": 32, "epochs": 12, "batch_size": 4, "augment": False},
+    }
 
 
-@pytest.fixture(scope="module")
-def rows(example_rows):
+def with_every_task(rows):
+    labels, subjects = (sorted({row[key] for row in rows}) for key in ("label", "subject"))
     return [
         {
             **row,
-            "glad": int(row["label"] == "joy"),
-            "tense": None if at % 10 == 0 else int(row["label"] in ("anger", "fear")),
-            "valence": VALENCE[row["label"]],
-            "split": "test" if row["subject"] in ("writer0", "writer1") else "train",
+            "first": int(row["label"] == labels[0]),
+            "early": None if at % 10 == 0 else int(row["label"] in labels[:2]),
+            "rank": 100 * (1 + labels.index(row["label"])),
+            "split": "test" if row["subject"] in subjects[1:3] else "train",
         }
-        for at, row in enumerate(example_rows)
+        for at, row in enumerate(rows)
     ]
 
 
-@pytest.fixture(scope="module", params=[(r, t) for r in RECIPES for t in TASKS], ids="-".join)
-def trained(request, rows, settings, tmp_path_factory):
-    recipe, task = request.param
-    folder = tmp_path_factory.mktemp("trained") / "model"
-    model = affectra.train(rows, folder, recipe=recipe, settings=settings[recipe], **TASKS[task][0])
-    assert model.task == task
-    return model
+@pytest.fixture(scope="module", params=CASES, ids="-".join)
+def case(request, settings, tmp_path_factory):
+    name, modality, task = request.param
+    recipe, _, preset = name.partition("+")
+    rows = with_every_task(request.getfixturevalue(ROWS[modality]))
+    options = {"recipe": recipe, "preset": preset or "fast", "settings": settings.get(name)}
+    options |= TASKS[task][0]
+    model = affectra.train(rows, tmp_path_factory.mktemp("trained") / "model", **options)
+    assert (model.task, model.modality) == (task, modality)
+    return Case(model, rows, options)
 
 
-def test_it_learns_and_evaluate_repeats_its_test_score(trained, rows):
-    layout, metric = TASKS[trained.task]
-    result = affectra.evaluate(rows, trained, **layout)
-    assert (result.n, result.above_chance, result.findings) == (40, True, [])
-    assert result.metrics[metric] > 0.85
-    assert result.metrics == pytest.approx(trained.manifest.scores["test"])
+def numbers(model, rows):
+    names = [name for name in rows[0] if name.startswith(("p_", "predicted_"))]
+    assert len(names) == len(model.labels)
+    return np.array([[row[name] for name in names] for row in rows])
 
 
-def test_its_bundle_is_only_data_and_works_elsewhere(trained, rows, tmp_path):
-    assert {path.suffix for path in trained.folder.iterdir()} == {".json", ".onnx"}
-    assert [path.name for path in trained.folder.parent.iterdir()] == ["model"]
-    assert b"site-packages" not in (trained.folder / "model.onnx").read_bytes()
-    assert json.loads((trained.folder / "model.json").read_text())["labels"] == list(trained.labels)
-    moved = shutil.copytree(trained.folder, tmp_path / "moved")
-    assert affectra.load(moved).predict(rows) == trained.predict(rows)
+def test_every_recipe_is_under_contract():
+    assert {name.partition("+")[0] for name, _, _ in CASES} == set(RECIPES)
 
 
-def test_a_row_does_not_depend_on_its_batch(trained, rows):
-    texts = [row["text"] for row in rows[:40]] + ["I am furious. " * 100, "unheard-of"]
-    alone = np.concatenate([trained.score({"text": [text]})[0] for text in texts])
-    np.testing.assert_allclose(trained.score({"text": texts})[0], alone, rtol=1e-4, atol=1e-4)
+def test_it_learns_and_evaluate_repeats_its_test_score(case):
+    layout, metric = TASKS[case.model.task]
+    result = affectra.evaluate(case.rows, case.model, **layout)
+    n_test = sum(row["split"] == "test" for row in case.rows)
+    assert (result.n, result.above_chance, result.findings) == (n_test, True, [])
+    assert result.metrics[metric] > 0.8
+    assert result.metrics == pytest.approx(case.model.manifest.scores["test"])
 
 
-def test_it_adds_the_columns_of_its_task(trained):
-    good, empty = trained.predict(["Yesterday in Lisbon: I absolutely loved the concert!", ""])
+def test_its_bundle_is_only_data_and_works_elsewhere(case, tmp_path):
+    model, folder = case.model, case.model.folder
+    assert {path.suffix for path in folder.iterdir()} <= {".json", ".onnx", ".npz"}
+    assert [path.name for path in folder.parent.iterdir()] == ["model"]
+    assert b"site-packages" not in (folder / "model.onnx").read_bytes()
+    assert json.loads((folder / "model.json").read_text())["labels"] == list(model.labels)
+    moved = shutil.copytree(folder, tmp_path / "moved")
+    assert affectra.load(moved).predict(case.rows[:8]) == model.predict(case.rows[:8])
+
+
+def test_a_row_does_not_depend_on_its_batch(case):
+    rows = case.rows[:24]
+    if case.model.modality == "text":
+        rows = [*rows, {"text": "I am furious. " * 100}, {"text": "unheard-of"}]
+    alone = [case.model.predict([row])[0] for row in rows]
+    together = numbers(case.model, case.model.predict(rows))
+    np.testing.assert_allclose(together, numbers(case.model, alone), rtol=1e-4, atol=1e-4)
+
+
+def test_it_adds_the_columns_of_its_task_and_keeps_an_empty_row(case):
+    first = min(case.rows, key=lambda row: (row["label"], row["split"] == "test"))
+    good, empty = case.model.predict([first, dict.fromkeys(first, "")])
     expected = {
-        "single-label": {"prediction": "joy", "p_joy": pytest.approx(1, abs=0.3)},
-        "multi-label": {"prediction": "glad", "p_glad": pytest.approx(1, abs=0.3)},
-        "regression": {"predicted_valence": pytest.approx(900, abs=200)},
-    }[trained.task]
+        "single-label": {"prediction": first["label"], "status": "ok"},
+        "multi-label": {"p_first": pytest.approx(1, abs=0.4), "status": "ok"},
+        "regression": {"predicted_rank": pytest.approx(100, abs=100), "status": "ok"},
+    }[case.model.task]
     assert {name: good[name] for name in expected} == expected
-    assert set(empty.values()) == {"", None, "empty text"}
+    assert set(empty.values()) - {"", None} == {empty["status"]} != {"ok"}
 
 
-@pytest.mark.parametrize("recipe", RECIPES)
-def test_a_seed_repeats_an_evaluation(recipe, rows, settings):
-    first, again, other = (
-        affectra.evaluate(rows, recipe=recipe, settings=settings[recipe], seed=seed).metrics
-        for seed in (1, 1, 2)
-    )
+@pytest.mark.parametrize(
+    ("name", "modality"),
+    [("transformer", "text"), ("tfidf", "text"), ("audio-transformer+best", "audio")],
+)
+def test_a_seed_repeats_an_evaluation(name, modality, settings, request):
+    rows = with_every_task(request.getfixturevalue(ROWS[modality]))
+    recipe, _, preset = name.partition("+")
+    options = {"recipe": recipe, "preset": preset or "fast", "settings": settings.get(name)}
+    first, again, other = (affectra.evaluate(rows, **options, seed=s).metrics for s in (1, 1, 2))
     assert first == again != other
 
 

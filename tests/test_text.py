@@ -139,4 +139,4 @@ def test_unpadded_batches_hold_each_piece_once(lengths, most_steps):
 
 def test_a_row_is_the_mean_of_its_pieces_by_length():
     pieces = Pieces({}, np.array([1, 3]), np.array([1, 1]), ["empty text", "ok"])
-    np.testing.assert_array_equal(pieces.by_row(np.array([[4.0], [8.0]])), [[np.nan], [7]])
+    np.testing.assert_array_equal(pieces.scored(np.array([[4.0], [8.0]])).by_row(), [[np.nan], [7]])

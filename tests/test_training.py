@@ -11,10 +11,11 @@ from affectra import AffectraError, Layout
 from affectra.data.examples import read_examples
 from affectra.data.readers import read_table
 from affectra.data.targets import Targets
+from affectra.evaluation.splitter import NO_ROWS, Fold, Splitter
 from affectra.models.network import ByteDropout
 from affectra.recipes.text import TransformerRecipe
 from affectra.training import bundling, trainer
-from affectra.training.fitting import fit
+from affectra.training.fitting import learner_for
 from affectra.training.losses import Objective
 
 SMALL = {"hidden_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
@@ -37,15 +38,20 @@ def fitted(examples, tiny_settings):
 
 
 def fit_on(examples, checkpoint=None, **settings):
-    training, validation = examples[np.arange(160)], examples[np.arange(160, 200)]
-    return fit(TransformerRecipe(**settings), training, validation, 0, checkpoint)
+    fold = Fold(np.arange(160), np.arange(160, 200), NO_ROWS)
+    return learner_for(TransformerRecipe(**settings), Splitter(examples, 0)).fit(fold, checkpoint)
+
+
+def accuracy(fitted, examples):
+    outputs = fitted.scores(np.arange(len(examples))).by_row()
+    return np.mean(outputs.argmax(axis=1) == examples.targets.classes)
 
 
 def export(fitted, examples, folder):
     def probabilities(outputs):
         return fitted.calibration.estimates(outputs, "single-label")
 
-    arguments = folder, fitted.front_end, fitted.model, examples.inputs, probabilities
+    arguments = folder, fitted.front_end, fitted.steps, fitted.model, examples.inputs, probabilities
     return bundling.write_model_files(*arguments)["export"]
 
 
@@ -54,11 +60,11 @@ def test_a_killed_run_resumes_to_the_same_model(example_rows, tiny_settings, tmp
     whole = affectra.train(example_rows, settings=settings)
     steps, take_step = [], trainer.Trainer._step
 
-    def counted_step(self, indices, done):
+    def counted_step(self, pieces, indices, done):
         steps.append(done)
         if len(steps) == 31:
             raise KeyboardInterrupt
-        return take_step(self, indices, done)
+        return take_step(self, pieces, indices, done)
 
     monkeypatch.setattr(trainer, "SECONDS_BETWEEN_CHECKPOINTS", 0)
     monkeypatch.setattr(trainer.Trainer, "_step", counted_step)
@@ -77,8 +83,8 @@ def test_training_stops_early_and_returns_to_its_best_epoch(examples, tiny_setti
     objective, network = Objective.of(examples.targets, 0), recipe.network(4)
     seen, scores = [], [0.5, 0.9, 0.7, 0.8, 1.0]
 
-    def judge(outputs):
-        seen.append(outputs)
+    def judge(found):
+        seen.append(found.outputs)
         return -scores[len(seen) - 1], scores[len(seen) - 1]
 
     def loss(outputs, rows):
@@ -127,12 +133,12 @@ def test_byte_dropout_drops_its_share_and_keeps_the_mean():
 
 def test_default_settings_lift_even_a_random_encoder_far_above_chance(examples, tiny_settings):
     fitted = fit_on(examples, encoder=tiny_settings["encoder"])
-    assert fitted.outcome(examples).metrics()["accuracy"] > 0.6
+    assert accuracy(fitted, examples) > 0.6
 
 
 def test_bfloat16_learns_too(examples, tiny_settings):
     fitted = fit_on(examples, **tiny_settings, precision="bfloat16", device="cpu")
-    assert fitted.outcome(examples).metrics()["accuracy"] > 0.9
+    assert accuracy(fitted, examples) > 0.9
 
 
 def test_frozen_layers_stay_out_of_training(make_encoder):

@@ -40,7 +40,7 @@ def teacher_outputs(corpus: Corpus, work: Path) -> Floats:
         front_end, network = trained(TEACHER, corpus, work / "teacher.safetensors")
         pieces = front_end.prepare(corpus[corpus.split == "train"].inputs)
         graph.write_bytes(quantized(network_graph(network, pieces)).SerializeToString())
-        np.save(saved, Graph(graph).outputs(pieces))
+        np.save(saved, pieces.scored(Graph(graph).outputs(pieces)).by_row())
     return np.load(saved)
 
 

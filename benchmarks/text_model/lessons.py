@@ -13,6 +13,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from affectra.arrays import Floats, Ints
+from affectra.data.pieces import Scores
 from affectra.data.targets import Targets
 from affectra.evaluation.calibration import softmax
 from affectra.evaluation.metrics import Outcome
@@ -56,7 +57,8 @@ def trained(
         )
         return torch.lerp(labelled, imitated, _TEACHER_WEIGHT)
 
-    def judge(outputs: Floats) -> tuple[float, float]:
+    def judge(by_piece: Scores) -> tuple[float, float]:
+        outputs = by_piece.by_row()
         scores = dev_scores(outputs, dev)
         log.info("Dev: %s", ", ".join(f"{name} {score:.3f}" for name, score in scores.items()))
         probabilities = softmax(outputs[:, :N_BASIC] + priors[dev.source])

@@ -1,9 +1,8 @@
 """From the trained student to one bundle with two manifests: `text` and `text-fine`."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
-import msgspec
 import numpy as np
 import torch
 
@@ -17,6 +16,7 @@ from affectra.progress import log
 from affectra.recipes.text import TransformerRecipe
 from affectra.runtime.bundle import BUNDLED, FORMAT, GRAPH, Manifest, Part
 from affectra.runtime.graph import Graph
+from affectra.steps.chain import Steps
 from affectra.text.subwords import Subwords
 from affectra.training.bundling import write_model_files
 from affectra.training.neural import TrainedNetwork
@@ -33,7 +33,7 @@ def pack(
     dev = corpus[corpus.split == "dev"]
     pieces = front_end.prepare(dev.inputs)
     model = TrainedNetwork(network, torch.device("cpu"))
-    exact = model.outputs(pieces)
+    exact = pieces.scored(model.outputs(pieces)).by_row()
     shift = _prior_shift(exact, corpus[corpus.split == "train"], dev)
     network.head.bias.data[:N_BASIC] += torch.from_numpy(shift)
     exact[:, :N_BASIC] += shift
@@ -50,8 +50,8 @@ def pack(
         draft.mkdir()
         (draft / _CARD).write_bytes((folder / _CARD).read_bytes())
         english = replace(front_end, english_only=True)
-        files = write_model_files(draft, english, model, dev.inputs, comparable)
-        exported = Graph(draft / GRAPH).outputs(pieces)
+        files = write_model_files(draft, english, Steps(), model, dev.inputs, comparable)
+        exported = pieces.scored(Graph(draft / GRAPH).outputs(pieces)).by_row()
         for name, (targets, rows, first) in heads.items():
             own = np.s_[rows, first : first + len(targets.names)]
             calibration = fit_calibration(exported[own], targets[rows])
@@ -66,7 +66,7 @@ def pack(
                 labels=targets.names,
                 first_output=first,
                 calibration=calibration,
-                recipe=Part(recipe.name, msgspec.structs.asdict(recipe)),
+                recipe=Part(recipe.name, asdict(recipe)),
                 seed=SEED,
                 training_data={
                     "name": "GoEmotions, BRIGHTER (English) and XED (English)",

@@ -7,14 +7,17 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from affectra.data.examples import read_examples
+from affectra.data.examples import Examples, read_examples
+from affectra.data.modalities import modalities_of
 from affectra.data.readers import Source, read_table
-from affectra.data.table import Layout
+from affectra.data.table import Layout, Table
 from affectra.errors import AffectraError, require_extra
+from affectra.evaluation.adaptation import adapts
 from affectra.evaluation.result import Evaluation
 from affectra.experiments.cross_validation import cross_validate
 from affectra.experiments.given_model import evaluate_model
 from affectra.recipes import choose_recipe
+from affectra.recipes.base import Recipe
 from affectra.runtime.model import Model
 
 
@@ -25,6 +28,7 @@ def train(
     recipe: str | None = None,
     preset: str = "fast",
     settings: Mapping[str, Any] | None = None,
+    adapt: str | None = None,
     seed: int = 0,
     **layout: Any,
 ) -> Model:
@@ -37,13 +41,12 @@ def train(
     from affectra.experiments.final_model import train_bundle
 
     _check_seed(seed)
-    examples = read_examples(read_table(table, Layout(**layout)))
-    chosen = choose_recipe(examples.inputs, recipe, preset, settings or {})
+    examples, chosen = _with_recipe(read_table(table, Layout(**layout)), recipe, preset, settings)
     if output is not None:
-        train_bundle(examples, chosen, Path(output), seed)
+        train_bundle(examples, chosen, Path(output), adapts(adapt), seed)
         return Model(Path(output))
     scratch = tempfile.TemporaryDirectory(prefix="affectra-")
-    train_bundle(examples, chosen, Path(scratch.name, "model"), seed)
+    train_bundle(examples, chosen, Path(scratch.name, "model"), adapts(adapt), seed)
     model = Model(Path(scratch.name, "model"))
     weakref.finalize(model, scratch.cleanup)
     return model
@@ -59,29 +62,42 @@ def evaluate(
     protocol: str | None = None,
     folds: int | None = None,
     label_map: Mapping[str, str] | None = None,
+    adapt: str | None = None,
     seed: int = 0,
     **layout: Any,
 ) -> Evaluation:
     """Score a finished `model` on a labelled table, or train and test a recipe under a protocol.
 
-    `label_map` pairs a table's labels with a model's. `layout` takes the fields of `Layout`.
+    `label_map` pairs a table's labels with a model's. `adapt="subject"` also uses each new
+    person's unlabelled rows. `layout` takes the fields of `Layout`.
     """
     _check_seed(seed)
-    examples = read_examples(read_table(table, Layout(**layout)))
+    table = read_table(table, Layout(**layout))
     if model is None:
         if label_map:
             raise AffectraError("--map pairs labels with a model's, so it needs --model.")
-        chosen = choose_recipe(examples.inputs, recipe, preset or "fast", settings or {})
-        return cross_validate(examples, chosen, protocol, 5 if folds is None else folds, seed)
+        examples, chosen = _with_recipe(table, recipe, preset or "fast", settings)
+        n_folds = 5 if folds is None else folds
+        return cross_validate(examples, chosen, protocol, n_folds, adapts(adapt), seed)
     if recipe or preset or settings or folds or protocol not in (None, "given"):
         raise AffectraError(
             "a finished model isn't trained again, so --recipe, --preset, --set, --protocol and "
             "--folds don't go with --model."
         )
+    model = model if isinstance(model, Model) else Model(model)
+    examples = read_examples(table, [model.modality])
     if protocol and "split" not in examples.groups:
         raise AffectraError(f"{examples.source} has no split column, which 'given' needs.")
-    model = model if isinstance(model, Model) else Model(model)
-    return evaluate_model(examples, model, label_map or {}, seed)
+    return evaluate_model(examples, model, label_map or {}, adapts(adapt), seed)
+
+
+def _with_recipe(
+    table: Table, name: str | None, preset: str, settings: Mapping[str, Any] | None
+) -> tuple[Examples, Recipe]:
+    """The recipe for a table, and the examples in the modality that it reads."""
+    modalities = modalities_of(table)
+    recipe = choose_recipe(modalities, name, preset, settings or {})
+    return read_examples(table, [m for m in modalities if m in recipe.modalities]), recipe
 
 
 def _check_seed(seed: int) -> None:

@@ -22,3 +22,9 @@ def runs(ordered: Array) -> list[slice]:
     """The stretches of equal values in a sorted array."""
     starts = np.flatnonzero(np.r_[True, ordered[1:] != ordered[:-1]][: len(ordered)]).tolist()
     return list(map(slice, starts, [*starts[1:], len(ordered)]))
+
+
+def members(groups: Ints) -> list[Ints]:
+    """The positions that each group holds, in the order of the groups' numbers."""
+    order = np.argsort(groups, kind="stable")
+    return [order[run] for run in runs(groups[order])]

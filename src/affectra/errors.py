@@ -3,16 +3,23 @@
 from collections.abc import Iterable
 from importlib.util import find_spec
 
-_EXTRAS = {"train": ("torch", "transformers", "onnx", "onnxscript", "safetensors")}
+_EXTRAS = {
+    "media": ("av",),
+    "train": ("torch", "transformers", "onnx", "onnxscript", "safetensors"),
+}
 
 
 class AffectraError(ValueError):
     """Something the caller can mend. The message names the cause and the mend."""
 
 
+def has_extra(extra: str) -> bool:
+    return all(find_spec(package) for package in _EXTRAS[extra])
+
+
 def require_extra(extra: str, purpose: str) -> None:
     """Stop with the install command unless the extra's packages are present."""
-    if not all(find_spec(package) for package in _EXTRAS[extra]):
+    if not has_extra(extra):
         raise AffectraError(
             f"{purpose} needs the '{extra}' extra.\n"
             f'  Add it to this installation with: pip install "affectra[{extra}]"'

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import affectra
-from affectra.cli.inputs import labelled_table, tables_to_predict
-from affectra.errors import AffectraError
+from affectra.cli.inputs import labelled_table, layout_of, model_and_tables
+from affectra.errors import AffectraError, counted
 from affectra.progress import log
 
 
@@ -22,30 +22,31 @@ def run(arguments: Namespace) -> None:
     log.handlers = [_Notes()]
     log.setLevel(logging.INFO)
     commands = {c.__name__: c for c in (predict, train, evaluate, recipes, example)}
+    commands["import"] = import_corpus
     commands[arguments.command](arguments)
 
 
 def predict(arguments: Namespace) -> None:
     from affectra.data.writers import write_csv, write_file, write_json_lines
     from affectra.report.preview import write_preview
-    from affectra.runtime.results import predicted_rows, with_progress
+    from affectra.runtime.results import with_progress
 
     if arguments.json and arguments.output and not arguments.output.lower().endswith(".jsonl"):
         raise AffectraError("--json prints, and -o writes. For a file of JSON, use -o NAME.jsonl.")
-    model = affectra.load(arguments.model, threads=arguments.threads)
-    with tables_to_predict(arguments) as tables:
-        options = arguments.timeline, arguments.min_confidence
-        results = predicted_rows(model.score, model.manifest, tables, *options)
+    with model_and_tables(arguments) as (model, tables):
+        baseline = [Path(name) for name in arguments.baseline] or None
+        options = arguments.timeline, arguments.min_confidence, arguments.adapt, baseline
+        results = model.prediction(layout_of(arguments), *options).results(tables)
         if arguments.output:
-            write_file(with_progress(results), Path(arguments.output))
+            write_file(with_progress(results, model.modality), Path(arguments.output))
             log.info("Wrote %s.", arguments.output)
         elif not sys.stdout.isatty():
             write = write_json_lines if arguments.json else write_csv
-            write(with_progress(results), sys.stdout)
+            write(with_progress(results, model.modality), sys.stdout)
         elif arguments.json:
             write_json_lines(results, sys.stdout)
         else:
-            write_preview(results, model.manifest, tables, sys.stdout)
+            write_preview(results, model, tables, arguments.timeline, sys.stdout)
 
 
 def train(arguments: Namespace) -> None:
@@ -92,11 +93,19 @@ def example(arguments: Namespace) -> None:
     path = write_example(arguments.name, Path(arguments.folder))
     print(path)
     log.info("This table is generated: it shows how the commands work, not how accurate they are.")
-    log.info("Try: affectra evaluate %s --model text", path)
+    log.info("Try: affectra evaluate %s", path)
+
+
+def import_corpus(arguments: Namespace) -> None:
+    from affectra.data.corpora import write_corpus_table
+
+    count = write_corpus_table(arguments.corpus, Path(arguments.folder), Path(arguments.output))
+    log.info("Wrote %s to %s.", counted(count, "row"), arguments.output)
 
 
 def _training(arguments: Namespace) -> dict[str, Any]:
     options = {"recipe": arguments.recipe, "settings": dict(arguments.set), "seed": arguments.seed}
+    options["adapt"] = arguments.adapt
     return options | ({"preset": arguments.preset} if arguments.preset else {})
 
 

@@ -6,28 +6,52 @@ from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from affectra.data.readers import read_piped, read_table, tables_in
+import affectra
+from affectra.data.modalities import modalities_of
+from affectra.data.readers import read_piped, read_table
 from affectra.data.readers.decoding import TextFile
+from affectra.data.sources import recorded_modality, tables_in
 from affectra.data.table import Layout, Table
 from affectra.errors import AffectraError
+from affectra.progress import log
+
+if TYPE_CHECKING:
+    from affectra.runtime.model import Model
 
 
 @contextmanager
-def tables_to_predict(arguments: Namespace) -> Iterator[list[Table]]:
+def model_and_tables(arguments: Namespace) -> Iterator[tuple["Model", list[Table]]]:
+    """With no --model, the bundled one that fits the input."""
     if not (arguments.inputs or arguments.text):
         raise AffectraError('nothing to predict. Give a file, a folder, - or --text "...".')
-    layout, document = _layout(arguments), arguments.timeline
+    load = partial(affectra.load, threads=arguments.threads)
+    model = load(arguments.model) if arguments.model else None
+    paths = [Path(name) for name in arguments.inputs if name != "-"]
+    modality = model.modality if model else recorded_modality(paths) or "text"
+    if arguments.text and modality != "text":
+        raise AffectraError(f"--text needs a model of text, and can't go with one of {modality}.")
+    layout, document = layout_of(arguments), arguments.timeline
+    read = partial(
+        tables_in, layout=layout, modality=modality, document=document, avoiding=arguments.output
+    )
     # Python keeps an argument's undecodable bytes as surrogates, which can't be written out.
     typed = [t.encode(errors="surrogateescape").decode(errors="replace") for t in arguments.text]
-    tables = tables_in(typed, layout) if typed else []
+    tables = read(typed) if typed else []
     with _standard_input(arguments.inputs, layout, document) as piped:
-        read = partial(tables_in, layout=layout, document=document, avoiding=arguments.output)
-        for name in arguments.inputs:
-            tables += piped if name == "-" else read(Path(name))
-        yield tables
+        for is_piped, names in groupby(arguments.inputs, lambda name: name == "-"):
+            tables += piped if is_piped else read(list(map(Path, names)))
+        yield model or load(_bundled_for(tables[0])), tables
+
+
+def _bundled_for(table: Table) -> str:
+    modalities = modalities_of(table)
+    if "text" in modalities and "audio" in modalities:
+        log.info("%s: reading its text. For its audio, use --model speech.", table.name)
+    return "text" if "text" in modalities else "speech"
 
 
 @contextmanager
@@ -36,7 +60,7 @@ def labelled_table(arguments: Namespace) -> Iterator[Table]:
     if arguments.label_names:
         file = TextFile.at(Path(arguments.label_names), arguments.label_names, None)
         names = [line.strip() for line in file.lines() if line.strip()]
-    layout = _layout(arguments, target=arguments.target, label_names=names)
+    layout = layout_of(arguments, target=arguments.target, label_names=names)
     with _standard_input([arguments.data], layout, document=False) as piped:
         yield piped[0] if piped else read_table(arguments.data, layout)
 
@@ -51,6 +75,7 @@ def _standard_input(names: list[str], layout: Layout, document: bool) -> Iterato
         yield [read_piped(sys.stdin.buffer, Path(scratch, "input"), layout, document)]
 
 
-def _layout(arguments: Namespace, **targets: Any) -> Layout:
+def layout_of(arguments: Namespace, **targets: Any) -> Layout:
     columns = {role.lower(): name for role, name in arguments.column}
-    return Layout(columns, arguments.header, arguments.sheet, arguments.encoding, **targets)
+    named = {name: getattr(arguments, name) for name in ("header", "sheet", "encoding", "channel")}
+    return Layout(columns, **named, **targets)

@@ -8,7 +8,7 @@ from affectra.version import __version__
 def build_parser() -> ArgumentParser:
     parser = ArgumentParser(
         prog="affectra",
-        description="Recognise emotion in text, train on your own table, and get a fair score.",
+        description="Recognise emotion in text and speech, train on a table, get a fair score.",
         epilog='Try: affectra predict --text "What a wonderful day!"',
     )
     parser.add_argument("--version", action="version", version=f"affectra {__version__}")
@@ -17,6 +17,7 @@ def build_parser() -> ArgumentParser:
         ("predict", "Add a prediction to every row.", _predict),
         ("train", "Train a model on a labelled table.", _train),
         ("evaluate", "Score a model, or train and test a recipe.", _evaluate),
+        ("import", "Turn a corpus's folder into a table.", _import),
         ("recipes", "List the recipes and their settings.", _json_option),
         ("example", "Write a small generated table to try the commands on.", _example),
     ):
@@ -26,15 +27,15 @@ def build_parser() -> ArgumentParser:
 
 def _predict(command: ArgumentParser) -> None:
     add = command.add_argument
-    add(
-        "inputs", nargs="*", metavar="INPUT", help="a table, a .txt (a text a line), a folder, or -"
-    )
+    add("inputs", nargs="*", metavar="INPUT", help="a table, a .txt, a recording, a folder, or -")
     add("--text", action="append", default=[], help="a text to score; can be repeated")
-    add("--model", default="text", metavar="NAME|DIR", help="text (default), text-fine or a folder")
+    add("--model", metavar="NAME|DIR", help="text, text-fine, speech or a folder")
     add("-o", "--output", metavar="OUT", help="a .csv, .tsv, .jsonl, .parquet or .xlsx to write")
     add("--json", action="store_true", help="print JSON Lines")
-    add("--timeline", action="store_true", help="a row a sentence, with start and end")
+    add("--timeline", action="store_true", help="a row a sentence or segment")
     add("--min-confidence", type=float, default=0.0, metavar="P", help="below it, say 'uncertain'")
+    add("--adapt", choices=["subject"], help="read each person's rows against their own average")
+    add("--baseline", action="append", default=[], metavar="FILE", help="or against this recording")
     add("--threads", type=int, metavar="N", help="default: every core")
     _table_options(command)
 
@@ -57,8 +58,15 @@ def _evaluate(command: ArgumentParser) -> None:
 
 
 def _example(command: ArgumentParser) -> None:
-    command.add_argument("name", metavar="NAME", help="text")
+    command.add_argument("name", metavar="NAME", help="text or speech")
     command.add_argument("folder", metavar="FOLDER")
+
+
+def _import(command: ArgumentParser) -> None:
+    add = command.add_argument
+    add("corpus", metavar="CORPUS", help="such as ravdess, or 'folders' for a subfolder a class")
+    add("folder", metavar="FOLDER")
+    add("-o", "--output", required=True, metavar="TABLE", help="the table to write")
 
 
 def _json_option(command: ArgumentParser) -> None:
@@ -70,6 +78,7 @@ def _recipe_options(command: ArgumentParser) -> None:
     group.add_argument("--recipe", metavar="NAME", help="see `affectra recipes`")
     group.add_argument("--preset", metavar="fast|best", help="default: fast")
     _pairs_option(group, "--set", "KEY=VALUE", "change a setting of the recipe")
+    group.add_argument("--adapt", choices=["subject"], help="use each person's unlabelled rows")
     group.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
 
 
@@ -88,6 +97,7 @@ def _table_options(command: ArgumentParser) -> _ActionsContainer:
     group.add_argument("--header", default=(), metavar="A,B", help="for a file with no header row")
     group.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
     group.add_argument("--encoding", metavar="NAME", help="if not UTF-8, UTF-16 or cp1252")
+    group.add_argument("--channel", metavar="left|right|N", help="hear one side of a call")
     return group
 
 

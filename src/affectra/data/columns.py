@@ -22,12 +22,17 @@ _NAMES = {
     "turn": ("turn", "turn_id utterance_id"),
     "split": ("split",),
     "fold": ("fold",),
-    "audio": ("audio",),
-    "eeg": ("eeg",),
-    "video": ("video",),
+    "audio": ("audio", "audio_file audio_path wav wav_file wav_path"),
+    "eeg": ("eeg", "eeg_file eeg_path"),
+    "video": ("video", "video_file video_path"),
     "sequence": ("sequence",),
 }
 _KNOWN = {name for groups in _NAMES.values() for group in groups for name in group.split()}
+# These mean something only beside a recording, so they don't mark a row as the header.
+_NAMES |= {
+    "start": ("start", "start_s start_sec start_seconds start_time onset"),
+    "end": ("end", "end_s end_sec end_seconds end_time stop"),
+}
 ROLES = tuple(_NAMES)
 
 

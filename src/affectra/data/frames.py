@@ -34,19 +34,20 @@ def series_cells(native: Any) -> list[Any]:
     return _cells(narwhals.from_native(native, series_only=True))
 
 
-def extended_frame(native: Any, results: Results, split_column: int | None) -> Any:
+def extended_frame(native: Any, results: Results, timeline: bool, split_column: int | None) -> Any:
     """The frame with the results' added columns. Its own keep their types and index.
 
-    In a timeline, `split_column` is cut into parts, and the first added column numbers the row
-    that each part came from.
+    In a timeline, the first added column numbers the row that each part came from, and
+    `split_column`, if any, is cut into those parts.
     """
     import narwhals
 
     frame = narwhals.from_native(native, eager_only=True)
     rows, types, width = list(results.rows), list(results.types()), len(frame.columns)
     names = dict(enumerate(results.columns[width:], start=width))
-    if split_column is not None:
+    if timeline:
         frame = frame[[row[width] - 1 for row in rows], :]
+    if split_column is not None:
         names[split_column], types[split_column] = frame.columns[split_column], str
     dtypes = {str: narwhals.String(), int: narwhals.Int64(), float: narwhals.Float64()}
     columns = (

@@ -41,6 +41,11 @@ def spelling(label: str) -> str:
     return whole[1] if whole else tidy
 
 
+def group_name(cell: Any) -> str:
+    """A subject, trial or the like, without the differences that typing makes."""
+    return spelling(cell_text(cell)).casefold()
+
+
 def meaning(label: str, renamed: Mapping[str, str] | None = None) -> str:
     """The key under which a table's label and a model's label match."""
     key = spelling(label).casefold()

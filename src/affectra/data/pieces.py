@@ -1,19 +1,60 @@
 """The seam between a modality and a model: rows go in, pieces come out."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate
 from pathlib import Path
-from typing import Any, ClassVar, Protocol, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
 
 import numpy as np
 
 from affectra.arrays import Array, Floats, Ints, runs
 
-OK = "ok"
+if TYPE_CHECKING:
+    import onnx
 
-Inputs = Mapping[str, Sequence[str]]
-"""A column of cells for each modality. An empty cell is a missing modality."""
+OK = "ok"
+VALUES = "values"
+"""The name of the one input of a model that reads a signal."""
+
+_NONE: Ints = np.zeros(0, np.int64)
+
+Inputs = Mapping[str, Sequence[Any]]
+"""A column of cells for each modality: texts or excerpts. "" or None is a missing one."""
+
+
+@dataclass(frozen=True)
+class Scores:
+    """A model's raw outputs for the pieces of some rows."""
+
+    outputs: Floats
+    """(n_pieces, n_outputs)."""
+    rows: Ints
+    weights: Array
+    status: Sequence[str]
+    """For each row."""
+
+    @classmethod
+    def joined(cls, parts: Sequence["Scores"], n_outputs: int) -> "Scores":
+        """The rows of each part, one part after the other."""
+        outputs = np.concatenate(
+            [np.zeros((0, n_outputs), np.float32), *(p.outputs for p in parts)]
+        )
+        weights = np.concatenate([_NONE, *(part.weights for part in parts)])
+        return cls(outputs, _rows_in_turn(parts), weights, [s for p in parts for s in p.status])
+
+    def filled(self) -> Floats:
+        """`by_row`, where a row in which the front end found nothing counts as a blind guess."""
+        return np.nan_to_num(self.by_row())
+
+    def by_row(self) -> Floats:
+        """The weighted mean for each row, or NaN if it has no pieces: (n_rows, n_outputs)."""
+        shares = self.weights / np.bincount(self.rows, self.weights)[self.rows]
+        pooled = np.full((len(self.status), self.outputs.shape[1]), np.nan, np.float32)
+        pooled[self.rows] = 0
+        np.add.at(pooled, self.rows, self.outputs * shares[:, None].astype(np.float32))
+        return pooled
 
 
 @dataclass(frozen=True)
@@ -32,8 +73,42 @@ class Pieces:
     status: Sequence[str]
     """For each row, `OK` or why it has no pieces."""
 
+    @classmethod
+    def of(cls, values: Sequence[Floats], status: Sequence[str]) -> "Pieces":
+        """From an array of (n_steps, ...) for each row whose status is `OK`."""
+        steps = {VALUES: np.concatenate(values, dtype=np.float32)} if len(values) else {}
+        rows = np.flatnonzero([reason == OK for reason in status])
+        return cls(steps, np.fromiter(map(len, values), np.int64), rows, status)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Pieces"]) -> "Pieces":
+        """The rows of each part, one part after the other."""
+        filled = [part.steps for part in parts if len(part)]
+        names = filled[0] if filled else {}
+        steps = {name: np.concatenate([steps[name] for steps in filled]) for name in names}
+        lengths = np.concatenate([_NONE, *(part.lengths for part in parts)])
+        return cls(steps, lengths, _rows_in_turn(parts), [s for p in parts for s in p.status])
+
     def __len__(self) -> int:
         return len(self.lengths)
+
+    def __getitem__(self, rows: Ints) -> "Pieces":
+        """The pieces of some distinct rows, which are numbered anew in the order given."""
+        renumbered = np.full(len(self.status), -1)
+        renumbered[rows] = np.arange(len(rows))
+        kept = np.flatnonzero(renumbered[self.rows] >= 0)
+        kept = kept[np.argsort(renumbered[self.rows[kept]], kind="stable")]
+        lengths = self.lengths[kept]
+        jumps = self.starts[kept] - (np.cumsum(lengths) - lengths)
+        positions = np.arange(lengths.sum()) + jumps.repeat(lengths)
+        steps = {name: steps[positions] for name, steps in self.steps.items()}
+        return Pieces(steps, lengths, renumbered[self.rows[kept]], [self.status[r] for r in rows])
+
+    def as_one_row(self, status: str) -> "Pieces":
+        return replace(self, rows=np.zeros_like(self.rows), status=[status])
+
+    def with_values(self, values: Floats) -> "Pieces":
+        return replace(self, steps={VALUES: values})
 
     @cached_property
     def starts(self) -> Ints:
@@ -65,15 +140,16 @@ class Pieces:
             batches = -(-len(equal) * self.lengths[equal[0]] // most_steps)
             yield from np.array_split(equal, min(batches, len(equal)))
 
-    def by_row(self, outputs: Floats) -> Floats:
-        """Average each row's outputs by length. NaN for a row with no pieces.
+    def scored(self, outputs: Floats) -> Scores:
+        """With outputs of (n_pieces, n_outputs). A longer piece counts for more in its row."""
+        return Scores(outputs, self.rows, self.lengths, self.status)
 
-        (n_pieces, n_outputs) -> (n_rows, n_outputs).
-        """
-        pooled = np.full((len(self.status), outputs.shape[1]), np.nan, np.float32)
-        pooled[self.rows] = 0
-        np.add.at(pooled, self.rows, outputs * self.shares[:, None])
-        return pooled
+
+def _rows_in_turn(parts: Sequence[Pieces | Scores]) -> Ints:
+    firsts = accumulate((len(part.status) for part in parts), initial=0)
+    return np.concatenate(
+        [_NONE, *(p.rows + first for p, first in zip(parts, firsts, strict=False))]
+    )
 
 
 class FrontEnd(Protocol):
@@ -89,3 +165,12 @@ class FrontEnd(Protocol):
 
     @classmethod
     def load(cls, folder: Path, settings: Mapping[str, Any]) -> Self: ...
+
+
+class Trained(Protocol):
+    """A torch network or a scikit-learn estimator, after training."""
+
+    def outputs(self, pieces: Pieces) -> Floats:
+        """(n_pieces, n_outputs)."""
+
+    def graph(self, example: Pieces) -> "onnx.ModelProto": ...

@@ -1,7 +1,7 @@
 """Several tables as one, with every column that any of them has."""
 
 import datetime
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from affectra.data.table import Table
@@ -19,29 +19,23 @@ _COMMON_TYPES: dict[frozenset[object], type] = {frozenset([kind]): kind for kind
 class Stack:
     """With more than one table, a `file` column says which a row came from."""
 
-    def __init__(self, tables: Sequence[Table], role: str) -> None:
+    def __init__(self, tables: Sequence[Table]) -> None:
         self.tables = tables
         self.n_rows = sum(table.n_rows for table in tables)
         own_columns = [_numbered_twins(table.columns) for table in tables]
         self.columns = list(dict.fromkeys(name for names in own_columns for name in names))
         position = {name: at for at, name in enumerate(self.columns)}
-        self._places = [[position[name] for name in names] for names in own_columns]
-        self.role_places = [
-            places[table.require(role)] for table, places in zip(tables, self._places, strict=True)
-        ]
+        self.places = [[position[name] for name in names] for names in own_columns]
+        """For each table, where its columns stand among all."""
         if len(tables) > 1:
             self.columns += unique_names(self.columns, ["file"])
 
-    def rows(self) -> Iterator[tuple[int, list[Any], int]]:
-        """Each row's number, its cells, and the position of the cell with the role."""
-        for table, places, role in zip(self.tables, self._places, self.role_places, strict=True):
-            blank: list[Any] = [*[None] * (len(self.columns) - 1), table.name]
-            for number, cells in table.rows():
-                row = blank.copy()
-                for at, cell in zip(places, cells, strict=True):
-                    row[at] = cell
-                table.check_flat(number, row[role])
-                yield number, row, role
+    def placed(self, table: int, cells: Sequence[Any]) -> list[Any]:
+        """A row of one of the tables, under the columns of all."""
+        row: list[Any] = [*[None] * (len(self.columns) - 1), self.tables[table].name]
+        for at, cell in zip(self.places[table], cells, strict=True):
+            row[at] = cell
+        return row
 
     def types(self) -> list[Any]:
         """For each column, the Arrow type that its source declared, or else a Python type.
@@ -51,10 +45,11 @@ class Stack:
         if len(self.tables) == 1 and self.tables[0].arrow_types:
             return list(self.tables[0].arrow_types)
         seen: list[set[object]] = [set() for _ in self.columns]
-        for _, cells, _ in self.rows():
-            for types, cell in zip(seen, cells, strict=True):
-                if cell is not None:
-                    types.add(_type_of(cell))
+        for at, table in enumerate(self.tables):
+            for _, cells in table.rows():
+                for types, cell in zip(seen, self.placed(at, cells), strict=True):
+                    if cell is not None:
+                        types.add(_type_of(cell))
         return [_COMMON_TYPES.get(frozenset(types), str) for types in seen]
 
 

@@ -3,10 +3,13 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from affectra.data.columns import ROLES, role_column
 from affectra.errors import AffectraError, listed, shortened
+
+_SIDES = {"left": 1, "right": 2}
 
 Row = tuple[int, Sequence[Any]]
 """A row's number, as its user would count it, and a cell for each column."""
@@ -26,10 +29,24 @@ class Layout:
     """Numeric columns to predict, in place of a label column."""
     label_names: Sequence[str] = ()
     """Names for labels that are numbers, from 0."""
+    channel: str | int | None = None
+    """The one channel of audio to hear: "left", "right" or a number from 1. By default, all."""
+    rate: float | None = None
+    """Samples a second, for recordings that don't say."""
+    unit: str | None = None
 
     def __post_init__(self) -> None:
         if unknown := [role for role in self.columns if role not in ROLES]:
             raise AffectraError(f"a column can't be '{unknown[0]}'. Roles: {listed(ROLES, 20)}.")
+        if self.channel is not None:
+            number = str(_SIDES.get(str(self.channel).lower(), self.channel))
+            if not (number.isdecimal() and int(number)):
+                raise AffectraError(
+                    f"the channel is left, right or a number from 1, not '{self.channel}'."
+                )
+            object.__setattr__(self, "channel", int(number))
+        if self.rate is not None and not 0 < self.rate < math.inf:
+            raise AffectraError(f"the rate is in samples a second, and can't be {self.rate}.")
         for name in ("header", "target", "label_names"):
             if isinstance(names := getattr(self, name), str):
                 object.__setattr__(self, name, [part.strip() for part in names.split(",")])
@@ -49,6 +66,8 @@ class Table:
     n_rows: int
     arrow_types: Sequence[Any] = ()
     """Column types that the source declared."""
+    folder: Path = Path()
+    """What the files that it names are relative to."""
 
     def find(self, role: str) -> int | None:
         return role_column(self.columns, role, self.layout.columns, self.name)

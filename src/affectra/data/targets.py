@@ -8,6 +8,7 @@ import numpy as np
 from affectra.arrays import Bools, Floats, Ints
 
 Task = Literal["single-label", "multi-label", "regression"]
+HEAVIEST_WEIGHT = 30.0
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,12 @@ class Targets:
         """The number of rows that teach each name."""
         teaches = ~np.isnan(self.values) if self.task == "regression" else self.values == 1
         return np.asarray(teaches.sum(axis=0))
+
+    def class_weights(self, balance: float) -> Floats:
+        """Each class's rarity to the power `balance`, with a mean of 1 over the rows."""
+        present = self.counts + 1
+        weights = ((present.max() / present) ** balance).clip(max=HEAVIEST_WEIGHT)
+        return np.asarray(weights / np.average(weights, weights=present))
 
     def only(self, kept: Bools) -> "Targets":
         """The same rows, with only some of the names."""

@@ -15,6 +15,8 @@ class Calibration(msgspec.Struct, frozen=True, omit_defaults=True):
     """Added to each output after the temperature. Multi-label only."""
     thresholds: tuple[float, ...] = ()
     """The probability from which each label applies. Multi-label only."""
+    centre: tuple[float, ...] = ()
+    """The mean outputs on held-out rows, from which a person's own lean is measured."""
 
     def estimates(self, outputs: Floats, task: Task) -> Floats:
         """Probabilities, or for regression the values themselves: (n_rows, n_names)."""

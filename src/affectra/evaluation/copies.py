@@ -1,4 +1,4 @@
-"""Finding texts that are copies of each other, exact or near, in near-linear time."""
+"""Finding texts and recordings that are copies of each other, exact or near."""
 
 import re
 import unicodedata
@@ -14,6 +14,7 @@ MOST_WORDS_IN_A_STOCK_PHRASE = 4
 NEAR = 0.7
 """The share of two texts' words, weighted by rarity, that makes them copies."""
 
+_LIKE_LENGTH = 0.95
 _MOST_STOCK_PHRASES = 0.25  # A table with more repeated short texts than this was oversampled.
 _IGNORED = re.compile(r"['’]|https?://\S+|(?:^rt )?@\w+")  # A retweet is a copy.
 _BANDS, _HASHES_IN_A_BAND = 20, 4  # Finds a pair at the threshold 99.6% of the time.
@@ -49,6 +50,19 @@ def copy_groups(texts: Sequence[str], contexts: Sequence[str] | None = None) -> 
     pairs = np.unique(np.concatenate(list(_candidates(weighted, rarity, context[rows]))), axis=0)
     near = pairs[_similarity(weighted, pairs) >= NEAR]
     return linked(exact[rows[near]], exact.max() + 1)[exact]
+
+
+def similar_groups(sketches: Floats, lengths: Ints, threshold: float) -> Ints:
+    """A number for each recording, shared by those of like length whose unit sketches agree."""
+    order = np.argsort(lengths, kind="stable")
+    sketches, lengths = sketches[order], lengths[order]
+    pairs = [np.zeros((0, 2), np.int64)]
+    for rows in np.array_split(np.arange(len(order)), len(order) // 256 + 1):
+        others = np.arange(lengths.searchsorted(lengths[rows[0]] * _LIKE_LENGTH), rows[-1] + 1)
+        alike = (others < rows[:, None]) & (lengths[others] >= lengths[rows, None] * _LIKE_LENGTH)
+        alike &= sketches[rows] @ sketches[others[0] : others[-1] + 1].T >= threshold
+        pairs.append(np.c_[rows, others[alike.argmax(axis=1)]][alike.any(axis=1)])
+    return linked(order[np.concatenate(pairs)], len(order))
 
 
 def linked(pairs: Ints, size: int) -> Ints:

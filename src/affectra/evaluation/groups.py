@@ -7,10 +7,11 @@ import numpy as np
 
 from affectra.arrays import Ints, numbered
 from affectra.data.examples import Examples
+from affectra.data.recordings import Excerpt
 from affectra.evaluation.copies import copy_groups, linked
 
 Groupings = Mapping[str, Ints]
-"""A group number for each row, by subject, session, trial, dialogue and copy, where known."""
+"""A group number for each row, by subject, session, trial, dialogue, file and copy, where known."""
 
 
 def groupings_of(examples: Examples) -> Groupings:
@@ -24,12 +25,31 @@ def groupings_of(examples: Examples) -> Groupings:
         keys["dialogue"] = _dialogue_keys(columns)
     for role in {"trial", "dialogue"} & set(keys):  # A row in no trial stands alone.
         keys[role] = [key if columns[role][row] else row for row, key in enumerate(keys[role])]
+    if files := _shared_files(examples):
+        keys["file"] = files
     groupings = {role: numbered(role_keys) for role, role_keys in keys.items()}
+    return groupings | {"copy": _copies(examples, groupings.get("dialogue"))}
 
-    texts = examples.inputs["text"]
-    dialogues = groupings.get("dialogue")
-    contexts = None if dialogues is None else _previous_turns(texts, dialogues, columns.get("turn"))
-    return groupings | {"copy": copy_groups(texts, contexts)}
+
+def _shared_files(examples: Examples) -> list[Hashable]:
+    """Each row's recording, if any serves more than one row."""
+    for cells in examples.inputs.values():
+        files = [c.origin if isinstance(c, Excerpt) else row for row, c in enumerate(cells)]
+        if len(set(files)) < len(files):
+            return files
+    return []
+
+
+def _copies(examples: Examples, dialogues: Ints | None) -> Ints:
+    """A copy matches in every modality."""
+    columns = examples.groups
+    matches: list[Iterable[Hashable]] = [columns["copy"]] if "copy" in columns else []
+    if texts := examples.inputs.get("text"):
+        before = (
+            None if dialogues is None else _previous_turns(texts, dialogues, columns.get("turn"))
+        )
+        matches.append(copy_groups(texts, before).tolist())
+    return numbered(zip(*matches, strict=True)) if matches else np.arange(len(examples))
 
 
 def merged(groupings: Sequence[Ints]) -> Ints:

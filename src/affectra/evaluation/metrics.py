@@ -8,7 +8,7 @@ import numpy as np
 
 from affectra.arrays import Array, Bools, Floats, Ints
 from affectra.data.targets import Targets, Task
-from affectra.evaluation.calibration import Calibration
+from affectra.evaluation.calibration import Calibration, fit_calibration
 
 MAIN_METRIC: Mapping[Task, str] = {
     "single-label": "balanced_accuracy",
@@ -152,6 +152,17 @@ class Outcome:
 def validation_score(outputs: Floats, targets: Targets) -> float:
     """The score by which epochs and settings are chosen. It needs no calibration."""
     return Outcome.of(targets, outputs, Calibration()).metrics()[_SELECTING_METRIC[targets.task]]
+
+
+def held_out_merit(outputs: Floats, targets: Targets) -> float:
+    """A smoother guide to a setting than a count of hits: their calibrated log-likelihood."""
+    if targets.task == "regression":
+        return validation_score(outputs, targets)
+    estimates = fit_calibration(outputs, targets).estimates(outputs, targets.task)
+    if targets.task == "multi-label":
+        return float(np.nanmean(np.log(1 - np.abs(targets.values - estimates) + 1e-12)))
+    likelihoods = np.log(estimates[targets.values == 1] + 1e-12)
+    return float(np.average(likelihoods, weights=1 / targets.counts[targets.classes]))
 
 
 @dataclass(frozen=True)

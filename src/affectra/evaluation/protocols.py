@@ -91,7 +91,7 @@ def _cross_validation(splitter: Splitter, asked: str | None, n_folds: int) -> Pl
         if is_copy.mean() > _MOST_COPIES:
             raise AffectraError(
                 f"{source}: nearly every row has a copy under another {role}, so none is left to "
-                "train on.\n  To test on new texts from known people, use --protocol random."
+                "train on.\n  To test on new rows from known people, use --protocol random."
             )
         copies.append(train[is_copy])
         folds.append(splitter.fold(train[~is_copy], NO_ROWS, test))

@@ -9,8 +9,15 @@ from affectra.arrays import Ints
 from affectra.data.targets import Task
 from affectra.evaluation.findings import Finding
 from affectra.evaluation.metrics import Outcome
-from affectra.evaluation.splitter import Splitter
+from affectra.evaluation.splitter import NO_ROWS, Splitter
 from affectra.evaluation.statistics import SIGNIFICANCE, intervals, permutation_test
+
+_ADAPTED = Finding(
+    "adapted",
+    "info",
+    "Each new person's unlabelled rows were used to adapt to them. The score holds only where "
+    "you have as much from each person, with a like mix of emotions.",
+)
 
 
 class Score(msgspec.Struct, frozen=True, kw_only=True):
@@ -40,6 +47,10 @@ class Evaluation(Score, frozen=True, kw_only=True):
     """The score of the table's own split, if that leaks."""
     left_out: dict[str, int]
     findings: list[Finding]
+    adapt: str | None = None
+    """Set if each new person's unlabelled rows were used to adapt to them."""
+    per_window: dict[str, float] | msgspec.UnsetType = msgspec.UNSET
+    """For raw EEG: the metrics with each window as an example, and their number, `n`."""
 
     def to_dict(self) -> dict[str, Any]:
         """What `evaluate --json` prints."""
@@ -55,10 +66,19 @@ class Tested(msgspec.Struct, frozen=True):
     splitter: Splitter
     rows: Ints
     outcome: Outcome
+    windows: Outcome | None = None
+    window_rows: Ints = NO_ROWS
+    adapted: bool = False
 
     def only(self, rows: Ints) -> "Tested":
-        kept = np.isin(self.rows, rows)
-        return msgspec.structs.replace(self, rows=self.rows[kept], outcome=self.outcome[kept])
+        kept, kept_windows = np.isin(self.rows, rows), np.isin(self.window_rows, rows)
+        return msgspec.structs.replace(
+            self,
+            rows=self.rows[kept],
+            outcome=self.outcome[kept],
+            windows=self.windows[kept_windows] if self.windows else None,
+            window_rows=self.window_rows[kept_windows],
+        )
 
     def score(self) -> Score:
         groups = self.splitter.independent_groups(self.rows)
@@ -92,5 +112,11 @@ class Tested(msgspec.Struct, frozen=True):
             baseline=baseline.score() if baseline else None,
             as_given=as_given.score() if as_given else None,
             left_out=left_out,
-            findings=findings,
+            findings=findings + [_ADAPTED] * self.adapted,
+            adapt="subject" if self.adapted else None,
+            per_window=(
+                self.windows.metrics() | {"n": len(self.window_rows)}
+                if self.windows
+                else msgspec.UNSET
+            ),
         )

@@ -17,7 +17,7 @@ NO_ROWS: Ints = np.zeros(0, np.int64)
 
 _ENOUGH_GROUPS = 3  # One each to train, validate and test on.
 _LARGEST_GROUP = 2 / 3
-_VALIDATION_PARTS = 8
+_VALIDATION_PARTS, _INNER_FOLDS, _ENOUGH_HELD_OUT = 8, 4, 1500
 _MOST_VALIDATION_ROWS = 10_000
 
 
@@ -30,7 +30,7 @@ class Fold:
 
     @property
     def seen(self) -> Ints:
-        return np.concatenate([self.train, self.validation])
+        return np.union1d(self.train, self.validation)
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Splitter:
         self.examples, self.seed = examples, seed
         self.rows = np.arange(len(examples))
         self.groupings = groupings_of(examples)
-        self.whole = [role for role in ("trial", "dialogue") if role in self.groupings]
+        self.whole = [role for role in ("trial", "dialogue", "file") if role in self.groupings]
         """Roles whose groups stay on one side under every default."""
 
     def sides(self) -> tuple[Ints, Ints, Ints]:
@@ -66,7 +66,7 @@ class Splitter:
         return "copy"
 
     def groups(self, role: str, rows: Ints) -> Ints:
-        """A role's groups, from 0, merged where they share a trial or a dialogue.
+        """A role's groups, from 0, merged where they share a trial, a dialogue or a file.
 
         Copies merge no other role's groups, since they could chain every subject into one.
         """
@@ -119,6 +119,22 @@ class Splitter:
         train = np.setdiff1d(train, held)
         unseen = held[~self.sharing(["copy"], held, train)]
         return Fold(train, unseen if len(unseen) else held, test)
+
+    def inner_folds(self, rows: Ints) -> list[tuple[Ints, Ints]]:
+        """Positions in `rows` to train and to validate on, until enough have validated."""
+        position = np.zeros(len(self.rows), np.int64)
+        position[rows] = np.arange(len(rows))
+        folds: list[tuple[Ints, Ints]] = []
+        for groups in (self.independent_groups(rows), self.groupings["copy"][rows]):
+            for held in self.parts(rows, groups, _INNER_FOLDS):
+                train = np.setdiff1d(rows, held)
+                train = train[~self.sharing(["copy"], train, held)]
+                is_needed = sum(len(test) for _, test in folds) < _ENOUGH_HELD_OUT
+                if is_needed and len(train) and not self._cost(held, rows)[1]:
+                    folds.append((position[train], position[held]))
+            if folds:
+                return folds
+        return [(position[rows], position[rows])]  # Each row is the only one of some label.
 
     def _cost(self, part: Ints, rows: Ints) -> tuple[bool, int, int]:
         """Training must keep most rows and every label. Validation should see every label."""

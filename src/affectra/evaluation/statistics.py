@@ -59,8 +59,8 @@ def _exchangeable_units(outcome: Outcome, groupings: Mapping[str, Ints]) -> tupl
     """For each row, the unit whose label moves as one, and the stratum within which it moves.
 
     A unit is the widest group of the row that has a single label. Failing that, it is the rows of
-    its trial, dialogue or set of copies that share its label. Units move within their subject, so
-    that recognising the person earns nothing, unless the subject is itself the unit.
+    its file, trial, dialogue or set of copies that share its label. Units move within their
+    subject, so that recognising the person earns nothing, unless the subject is itself the unit.
     """
     labels = numbered(row.tobytes() for row in outcome.targets.values)
     rows = np.arange(len(labels))
@@ -70,7 +70,8 @@ def _exchangeable_units(outcome: Outcome, groupings: Mapping[str, Ints]) -> tupl
         return np.asarray(np.bincount(inverse, labels != labels[first][inverse])[inverse] == 0)
 
     level, group = np.zeros_like(rows), rows
-    for width, name in enumerate(("copy", "trial", "dialogue", "session", "subject"), start=1):
+    widening = ("copy", "file", "trial", "dialogue", "session", "subject")
+    for width, name in enumerate(widening, start=1):
         if name in groupings:
             moves_whole = has_one_label(groupings[name]) | (name not in ("session", "subject"))
             level = np.where(moves_whole, width, level)

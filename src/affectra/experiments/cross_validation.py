@@ -1,55 +1,73 @@
 """Training and testing a recipe under a protocol."""
 
+from dataclasses import asdict
+from typing import Any
+
 import numpy as np
 
 from affectra.data.examples import Examples
+from affectra.data.scanning import is_windowed
 from affectra.evaluation.metrics import Outcome
 from affectra.evaluation.protocols import plan
 from affectra.evaluation.result import Evaluation, Tested
-from affectra.evaluation.splitter import Fold, Plan, Splitter
-from affectra.experiments.preparation import announce, learnable_rows
+from affectra.evaluation.splitter import NO_ROWS, Fold, Plan, Splitter
+from affectra.experiments.preparation import Study
 from affectra.progress import log
-from affectra.recipes import BASELINES
+from affectra.recipes import baseline_for
 from affectra.recipes.base import Recipe
-from affectra.training.fitting import fit
+from affectra.training.fitting import learner_for
+from affectra.training.learner import Learner
 
 
 def cross_validate(
-    examples: Examples, recipe: Recipe, protocol: str | None, n_folds: int, seed: int
+    table: Examples, recipe: Recipe, protocol: str | None, n_folds: int, adapt: bool, seed: int
 ) -> Evaluation:
-    examples, left_out, findings = learnable_rows(examples)
-    splitter = Splitter(examples, seed)
-    chosen = plan(splitter, protocol, n_folds)
-    findings = announce(examples, recipe, chosen, findings)
+    study = Study.of(table, recipe)
+    splitter = Splitter(study.examples, seed)
+    chosen, learner = plan(splitter, protocol, n_folds), learner_for(study.recipe, splitter, adapt)
+    findings = study.announce(chosen)
 
-    clean, as_given = run_plan(recipe, splitter, chosen)
-    simplest = BASELINES[recipe.modalities]
-    baseline = clean if recipe == simplest else run_folds(simplest, splitter, chosen)
-    return clean.evaluation(baseline, as_given, left_out, findings)
+    clean, as_given = run_plan(learner, chosen)
+    simplest = baseline_for(table.inputs, asdict(study.recipe))
+    if simplest != study.recipe:
+        learner = learner_for(simplest, splitter, adapt)
+    baseline = clean if simplest == study.recipe else run_folds(learner, chosen)
+    return clean.evaluation(baseline, as_given, study.left_out, findings)
 
 
-def run_plan(recipe: Recipe, splitter: Splitter, plan: Plan) -> tuple[Tested, Tested | None]:
+def run_plan(learner: Learner[Any], plan: Plan) -> tuple[Tested, Tested | None]:
     """The clean result and, if the given split leaks, the result as given."""
     if not plan.as_given:
-        return run_folds(recipe, splitter, plan), None
+        return run_folds(learner, plan), None
     leaky = Plan("given", plan.as_given)
     if len(plan.folds) == len(leaky.folds) and all(map(_trains_alike, plan.folds, leaky.folds)):
-        as_given = run_folds(recipe, splitter, leaky)
+        as_given = run_folds(learner, leaky)
         return as_given.only(np.concatenate([fold.test for fold in plan.folds])), as_given
-    clean = run_folds(recipe, splitter, plan)
+    clean = run_folds(learner, plan)
     log.info("Training again, on the split as given.")
-    return clean, run_folds(recipe, splitter, leaky)
+    return clean, run_folds(learner, leaky)
 
 
-def run_folds(recipe: Recipe, splitter: Splitter, plan: Plan) -> Tested:
+def run_folds(learner: Learner[Any], plan: Plan) -> Tested:
     """Fit on each fold, and pool the answers for the test rows."""
-    examples, outcomes = splitter.examples, []
+    targets, name = learner.examples.targets, learner.recipe.name
+    outcomes, windows, window_rows = [], [], [NO_ROWS]
     for number, fold in enumerate(plan.folds, start=1):
-        log.info("Fitting %s, fold %d of %d.", recipe.name, number, len(plan.folds))
-        fitted = fit(recipe, examples[fold.train], examples[fold.validation], splitter.seed)
-        outcomes.append(fitted.outcome(examples[fold.test]))
-    rows = np.concatenate([fold.test for fold in plan.folds])
-    return Tested(recipe.name, plan.protocol, splitter, rows, Outcome.joined(outcomes))
+        log.info("Fitting %s, fold %d of %d.", name, number, len(plan.folds))
+        fitted = learner.fit(fold)
+        scores = fitted.scores(fold.test)
+        outcomes.append(Outcome.of(targets[fold.test], scores.filled(), fitted.calibration))
+        if is_windowed(fitted.front_end):
+            window_rows.append(fold.test[scores.rows])
+            windows.append(Outcome.of(targets[window_rows[-1]], scores.outputs, fitted.calibration))
+    return Tested(
+        *(name, plan.protocol, learner.splitter),
+        rows=np.concatenate([fold.test for fold in plan.folds]),
+        outcome=Outcome.joined(outcomes),
+        windows=Outcome.joined(windows) if windows else None,
+        window_rows=np.concatenate(window_rows),
+        adapted=learner.adapt,
+    )
 
 
 def _trains_alike(one: Fold, other: Fold) -> bool:

@@ -4,6 +4,8 @@ import hashlib
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import copy
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -15,90 +17,101 @@ from affectra.atomic import DRAFT_PREFIX, replacing
 from affectra.data.examples import Examples
 from affectra.evaluation.metrics import Outcome
 from affectra.evaluation.protocols import final_plan
-from affectra.evaluation.splitter import Fold, Splitter
-from affectra.experiments.preparation import announce, learnable_rows
+from affectra.evaluation.splitter import NO_ROWS, Fold, Splitter
+from affectra.experiments.preparation import Study
 from affectra.progress import log
 from affectra.recipes.base import Recipe
 from affectra.runtime.bundle import FORMAT, MANIFEST, Manifest, Part, check_replaceable
 from affectra.runtime.model import Model
 from affectra.training.bundling import ROWS_CHECKED, write_model_files
-from affectra.training.fitting import Fitted, fit
+from affectra.training.fitting import learner_for
+from affectra.training.learner import Fitted, Learner
 from affectra.version import __version__
 
 
-def train_bundle(table: Examples, recipe: Recipe, folder: Path, seed: int) -> None:
+def train_bundle(table: Examples, recipe: Recipe, folder: Path, adapt: bool, seed: int) -> None:
     """Fit, export, check, score and save. After a kill, the same call resumes."""
     check_replaceable(folder)
-    examples, left_out, findings = learnable_rows(table)
-    plan = final_plan(Splitter(examples, seed))
-    findings = announce(examples, recipe, plan, findings)
-    training, validation, test = _with_taught_labels(examples, plan.folds[0])
+    study = Study.of(table, recipe)
+    splitter = Splitter(study.examples, seed)
+    plan = final_plan(splitter)
+    findings = study.announce(plan)
+    splitter, fold = _with_taught_labels(splitter, plan.folds[0])
+    learner, examples = learner_for(study.recipe, splitter, adapt), splitter.examples
     record = {
         "name": Path(table.source).name,
         "fingerprint": table.fingerprint(),
         "protocol": plan.protocol,
-        "rows": {"train": len(training), "validation": len(validation), "test": len(test)},
-        "left_out": left_out,
+        "rows": {part: len(rows) for part, rows in vars(fold).items()},
+        "left_out": study.left_out,
         "findings": findings,
     }
-    run = [__version__, recipe, seed, training.fingerprint(), validation.fingerprint()]
-    with _checkpoint_beside(folder, run) as checkpoint:
-        fitted = fit(recipe, training, validation, seed, checkpoint)
+    seen = [examples[rows].fingerprint() for rows in (fold.train, fold.validation)]
+    with _checkpoint_beside(folder, [__version__, study.recipe, adapt, seed, *seen]) as checkpoint:
+        fitted = learner.fit(fold, checkpoint)
         log.info("Exporting to ONNX.")
         with replacing(folder) as draft:
             manifest = Manifest(
                 format=FORMAT,
-                task=training.targets.task,
-                labels=training.targets.names,
+                task=examples.targets.task,
+                labels=examples.targets.names,
                 calibration=fitted.calibration,
-                recipe=Part(recipe.name, msgspec.structs.asdict(recipe)),
+                adapted=adapt,
+                recipe=Part(recipe.name, asdict(study.recipe)),
                 seed=seed,
                 training_data=record,
                 scores={},
-                **_exported(draft, fitted, training, validation),
+                **_exported(draft, fitted, examples, fold),
             )
             manifest.write(draft / MANIFEST)
-            manifest.scores.update(_scores(Model(draft), fitted, validation, test))
+            manifest.scores.update(_scores(Model(draft), fitted, learner, fold))
             manifest.write(draft / MANIFEST)
             check_replaceable(folder)  # Files may have come while training ran.
 
 
-def _with_taught_labels(examples: Examples, fold: Fold) -> list[Examples]:
-    """The fold's three parts, without the labels that no training row has."""
+def _with_taught_labels(splitter: Splitter, fold: Fold) -> tuple[Splitter, Fold]:
+    """Without the labels that no training row has, and without the rows that had only those."""
+    splitter, examples = copy(splitter), splitter.examples
     taught = examples.targets[fold.train].counts > 0
-    examples = examples.with_targets(examples.targets.only(taught))
-    scorable = examples.targets.labelled
-    train, validation, test = (
-        rows[scorable[rows]] for rows in (fold.train, fold.validation, fold.test)
-    )
-    return [examples[train], examples[validation if len(validation) else train], examples[test]]
+    splitter.examples = examples.with_targets(examples.targets.only(taught))
+    scorable = splitter.examples.targets.labelled
+    train, validation, test = (rows[scorable[rows]] for rows in vars(fold).values())
+    return splitter, Fold(train, validation if len(validation) else train, test)
 
 
-def _exported(
-    folder: Path, fitted: Fitted, training: Examples, validation: Examples
-) -> dict[str, Any]:
-    targets = training.targets
+def _exported(folder: Path, fitted: Fitted, examples: Examples, fold: Fold) -> dict[str, Any]:
+    targets = examples.targets[fold.train]
     spread = np.nanstd(targets.values, axis=0) if targets.task == "regression" else 1
 
     def comparable(outputs: Floats) -> Floats:
         return fitted.calibration.estimates(outputs, targets.task) / spread
 
     # A small table has too few validation rows to show the range of the model's values.
-    inputs = validation.inputs if len(validation) >= ROWS_CHECKED else training.inputs
-    return write_model_files(folder, fitted.front_end, fitted.model, inputs, comparable)
+    rows = fold.validation if len(fold.validation) >= ROWS_CHECKED else fold.train
+    parts = fitted.front_end, fitted.steps, fitted.model
+    return write_model_files(folder, *parts, examples[rows].inputs, comparable)
 
 
 def _scores(
-    exported: Model, fitted: Fitted, validation: Examples, test: Examples
+    exported: Model, fitted: Fitted, learner: Learner[Any], fold: Fold
 ) -> dict[str, dict[str, float]]:
     """The bundle's scores, and the last of them before export, which shows what that cost."""
-    parts = {"validation": validation} | ({"test": test} if len(test) else {})
-    scores = {}
-    for name, rows in parts.items():
-        estimates = np.nan_to_num(exported.score(rows.inputs)[0])
-        decisions = fitted.calibration.decisions(estimates)
-        scores[name] = Outcome(rows.targets, estimates, decisions).metrics()
-    return scores | {f"{name}_in_float32": fitted.outcome(rows).metrics()}
+    assert fitted.validation
+    scores, examples = {"validation": fitted.validation.metrics()}, learner.examples
+    unseen = {
+        "validation": NO_ROWS if fitted.saw_validation else fold.validation,
+        "test": fold.test,
+    }
+    in_float32 = {}
+    for name, rows in unseen.items():
+        if len(rows):
+            after = exported.scorer.scores(examples[rows].inputs, learner.subjects(rows))
+            scores[name], before = (
+                Outcome.of(examples.targets[rows], found.filled(), fitted.calibration).metrics()
+                for found in (after, fitted.scores(rows))
+            )
+            in_float32 = {f"{name}_in_float32": before}
+    return scores | in_float32
 
 
 @contextmanager

@@ -1,36 +1,44 @@
 """The steps that come before any fit: which rows can serve, and saying what was chosen."""
 
+from dataclasses import dataclass
+
 from affectra.data.examples import Examples
 from affectra.errors import counted
 from affectra.evaluation.checks import check_learnable, label_findings, usable
 from affectra.evaluation.findings import Finding, announced
 from affectra.evaluation.splitter import Plan
+from affectra.experiments.screening import screen
 from affectra.progress import log
 from affectra.recipes.base import Recipe
-from affectra.text.screening import screened
 
 
-def learnable_rows(examples: Examples) -> tuple[Examples, dict[str, int], list[Finding]]:
-    """The rows with an input and a target, and counts and findings for the others."""
-    status = [screened(text)[1] for text in examples.inputs["text"]]
-    examples, left_out, findings = usable(examples, status)
-    if examples.targets.task == "single-label":  # A class may have lived only in those others.
-        examples = examples.with_targets(examples.targets.only(examples.targets.counts > 0))
-    check_learnable(examples)
-    return examples, left_out, findings
+@dataclass(frozen=True)
+class Study:
+    """The rows with an input and a target, and the recipe as they settle it."""
 
+    examples: Examples
+    recipe: Recipe
+    left_out: dict[str, int]
+    findings: list[Finding]
 
-def announce(
-    examples: Examples, recipe: Recipe, plan: Plan, earlier: list[Finding]
-) -> list[Finding]:
-    """Say in a line what will run, then what is wrong. Returns all the findings."""
-    encoder = f" ({recipe.encoder})" if hasattr(recipe, "encoder") else ""
-    targets = examples.targets
-    noun = "target" if targets.task == "regression" else "label"
-    log.info(
-        "%s: %s, %s with %s; recipe %s; protocol %s, %s.",
-        *(examples.source, counted(len(examples), "row")),
-        *(targets.task, counted(len(targets.names), noun)),
-        *(recipe.name + encoder, plan.protocol, counted(len(plan.folds), "fold")),
-    )
-    return announced([*earlier, *plan.findings, *label_findings(examples, plan.folds)])
+    @classmethod
+    def of(cls, table: Examples, recipe: Recipe) -> "Study":
+        recipe = recipe.settled(table.inputs)
+        examples, left_out, findings = usable(*screen(table, recipe))
+        if examples.targets.task == "single-label":  # A class may have lived only in other rows.
+            examples = examples.with_targets(examples.targets.only(examples.targets.counts > 0))
+        check_learnable(examples)
+        return cls(examples, recipe, left_out, findings)
+
+    def announce(self, plan: Plan) -> list[Finding]:
+        """Say in a line what will run, then what is wrong. Returns all the findings."""
+        examples, recipe, targets = self.examples, self.recipe, self.examples.targets
+        encoder = f" ({recipe.encoder})" if hasattr(recipe, "encoder") else ""
+        noun = "target" if targets.task == "regression" else "label"
+        log.info(
+            "%s: %s, %s with %s; recipe %s; protocol %s, %s.",
+            *(examples.source, counted(len(examples), "row")),
+            *(targets.task, counted(len(targets.names), noun)),
+            *(recipe.name + encoder, plan.protocol, counted(len(plan.folds), "fold")),
+        )
+        return announced([*self.findings, *plan.findings, *label_findings(examples, plan.folds)])

@@ -13,13 +13,13 @@ from sklearn.svm import LinearSVC
 from affectra.arrays import Floats
 from affectra.data.pieces import Pieces
 from affectra.data.targets import Targets
+from affectra.models.graphs import graph_of
 
 if TYPE_CHECKING:
     import onnx
 
 # `outputs`, for padless batches. A converter would make every text a dense row of all terms.
 _GRAPH = """
-<ir_version: 10, opset_import: ["": 21]>
 linear (int64[batch, n] ids, float[batch, n] weights) => (float[batch, {n_outputs}] outputs) {{
     middle = Constant<value = int64[1] {{1}}>()
     rows = Gather(table, ids)
@@ -61,15 +61,10 @@ class LinearModel:
         return cls(weights, bias)
 
     def outputs(self, pieces: Pieces) -> Floats:
-        return pieces.by_row(_matrix(pieces, len(self.weights)) @ self.weights + self.bias)
+        return np.asarray(_matrix(pieces, len(self.weights)) @ self.weights + self.bias)
 
     def graph(self, example: Pieces) -> "onnx.ModelProto":
-        from onnx import numpy_helper, parser
-
-        model = parser.parse_model(_GRAPH.format(n_outputs=len(self.bias)))
-        arrays = {"table": self.weights, "bias": self.bias}
-        model.graph.initializer.extend(numpy_helper.from_array(a, n) for n, a in arrays.items())
-        return model
+        return graph_of(_GRAPH.format(n_outputs=len(self.bias)), table=self.weights, bias=self.bias)
 
 
 def _matrix(pieces: Pieces, n_features: int) -> sparse.csr_array:

@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor, nn
 
+from affectra.arrays import Floats
+
 
 class Network(nn.Module):
     def __init__(self, encoder: nn.Module, width: int, n_outputs: int) -> None:
@@ -15,15 +17,37 @@ class Network(nn.Module):
 
     def forward(self, mask: Tensor | None = None, **inputs: Tensor) -> Tensor:
         """A batch from `Pieces.batch` -> (batch, n_outputs)."""
-        outputs: Tensor = self.head(masked_mean(self.encoder(mask=mask, **inputs), mask))
+        outputs: Tensor = self.head(self.embed(mask, **inputs))
         return outputs
+
+    def embed(self, mask: Tensor | None = None, **inputs: Tensor) -> Tensor:
+        """What the head reads: (batch, width)."""
+        return masked_mean(self.encoder(mask=mask, **inputs), mask)
+
+    def set_head(self, weights: Floats, bias: Floats) -> None:
+        """Replace the head with one fitted elsewhere: (width, n_outputs) and (n_outputs,)."""
+        self.head.out_features = len(bias)
+        self.head.weight = nn.Parameter(self.head.weight.new_tensor(weights.T.copy()))
+        self.head.bias = nn.Parameter(self.head.bias.new_tensor(bias))
 
 
 def masked_mean(sequence: Tensor, mask: Tensor | None) -> Tensor:
     """(batch, n_steps, width) -> (batch, width), over the steps where `mask` is true."""
+    mask = resized(mask, sequence)
+    if mask is None and torch.compiler.is_exporting():
+        # ONNX Runtime runs this product ten times as fast as a mean along the middle axis.
+        ones = torch.ones_like(sequence[:, None, :, 0])
+        return (ones @ sequence)[:, 0] / ones.sum(dim=2)
     if mask is None:
         return sequence.mean(dim=1)
     return (sequence * mask[..., None]).sum(dim=1) / mask.sum(dim=1, keepdim=True)
+
+
+def resized(mask: Tensor | None, sequence: Tensor) -> Tensor | None:
+    """The mask of an input, for a sequence that an encoder has made shorter."""
+    if mask is None or mask.shape[1] == (length := sequence.shape[1]):
+        return mask
+    return mask[:, torch.arange(length, device=mask.device) * mask.shape[1] // length]
 
 
 class ByteDropout(nn.Dropout):

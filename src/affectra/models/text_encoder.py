@@ -1,15 +1,12 @@
 """Any Hugging Face encoder, as a module that turns subword ids into a sequence of vectors."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
-import torch
 import transformers
 from tokenizers import Tokenizer
 from torch import Tensor, nn
 
-from affectra.errors import AffectraError
+from affectra.models.pretrained import loading, pretrained_config, pretrained_model
 
 # Dropout inside attention rules out the fused kernel, and is worth less than that kernel.
 _ATTENTION_DROPOUT = ("attention_probs_dropout_prob", "attention_dropout")
@@ -42,8 +39,8 @@ class TextEncoder(nn.Module):
 
 def pretrained_tokenizer(name: str) -> tuple[Tokenizer, int]:
     """An encoder's tokenizer, and the most tokens that the encoder can read at once."""
-    with _loading(name):
-        config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
+    config = pretrained_config(name)
+    with loading(name):
         tokenizer: Any = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         if not tokenizer.is_fast or len(tokenizer) <= len(tokenizer.all_special_ids):
             raise ValueError("It has no tokenizer.json, nor files from which to make one.")
@@ -53,39 +50,12 @@ def pretrained_tokenizer(name: str) -> tuple[Tokenizer, int]:
 
 
 def _pretrained_transformer(name: str) -> Any:
-    with _loading(name):
-        config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
-        config.update({key: 0.0 for key in _ATTENTION_DROPOUT if hasattr(config, key)})
-        config.use_cache = False
-        has_encoder_class = type(config) in transformers.MODEL_FOR_TEXT_ENCODING_MAPPING
-        auto = (
-            transformers.AutoModelForTextEncoding if has_encoder_class else transformers.AutoModel
-        )
-        # Safetensors only: the other weight format is a pickle.
-        model = auto.from_pretrained(
-            name, config=config, dtype=torch.float32, use_safetensors=True, trust_remote_code=False
-        )
+    config = pretrained_config(name)
+    config.update({key: 0.0 for key in _ATTENTION_DROPOUT if hasattr(config, key)})
+    config.use_cache = False
+    has_encoder_class = type(config) in transformers.MODEL_FOR_TEXT_ENCODING_MAPPING
+    auto = transformers.AutoModelForTextEncoding if has_encoder_class else transformers.AutoModel
+    model = pretrained_model(name, config, auto)
     if getattr(model, "pooler", None) is not None:
         model.pooler = None
     return model.get_encoder() if model.config.is_encoder_decoder else model
-
-
-@contextmanager
-def _loading(name: str) -> Iterator[None]:
-    """Hush the report of unused weights, and turn a failure into advice."""
-    logging = transformers.logging
-    verbosity, showed_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    try:
-        yield
-    except (OSError, ValueError) as error:
-        raise AffectraError(
-            f"can't load the encoder '{name}'. {str(error).partition(chr(10))[0]}\n"
-            "  Give a Hugging Face name, or a folder with config.json, model.safetensors and "
-            "tokenizer.json. The recipe 'tfidf' needs no download."
-        ) from error
-    finally:
-        logging.set_verbosity(verbosity)
-        if showed_bars:
-            logging.enable_progress_bar()

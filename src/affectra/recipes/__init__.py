@@ -1,44 +1,55 @@
 """The recipes by name, and choosing one for a table."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import asdict, fields
 from typing import Any
 
 import msgspec
 
 from affectra.errors import AffectraError, listed
 from affectra.recipes.base import Recipe
+from affectra.recipes.estimators import LinearRecipe
+from affectra.recipes.networks import AudioCnnRecipe
+from affectra.recipes.speech import AudioTransformerRecipe, Hearing
 from affectra.recipes.text import TfidfRecipe, TransformerRecipe
 
 RECIPES: dict[str, type[Recipe]] = {
-    recipe.name: recipe for recipe in (TransformerRecipe, TfidfRecipe)
+    recipe.name: recipe
+    for recipe in (
+        *(TransformerRecipe, TfidfRecipe),
+        *(AudioTransformerRecipe, AudioCnnRecipe),
+        LinearRecipe,
+    )
 }
-"""The first recipe that reads a table's modalities is its default."""
-
-BASELINES: dict[tuple[str, ...], Recipe] = {("text",): TfidfRecipe()}
+"""The first recipe that reads a table's modality is its default."""
 
 
 def choose_recipe(
     modalities: Collection[str], name: str | None, preset: str, settings: Mapping[str, Any]
 ) -> Recipe:
     """The named or default recipe, with a preset's settings and then the user's."""
-    fitting = [key for key, kind in RECIPES.items() if set(kind.modalities) <= set(modalities)]
-    name = name or fitting[0]
-    if name not in fitting:
-        raise AffectraError(f"there is no recipe '{name}' for this table. Try {listed(fitting)}.")
-    kind = RECIPES[name]
+    fitting = [key for key, kind in RECIPES.items() if set(kind.modalities) & set(modalities)]
+    if name and name not in fitting and fitting:
+        raise AffectraError(
+            f"there is no recipe '{name}' for {listed(modalities)}. Try {listed(fitting, 30)}."
+        )
+    read = set(modalities) & set(RECIPES[name].modalities if name in fitting else modalities)
+    if len(read) > 1 or not fitting:
+        raise AffectraError(
+            f"the table has {listed(modalities)}, and a model learns from text or audio alone.\n"
+            f"  Choose a recipe with --recipe, or ignore a column, as in --column {max(read)}=."
+        )
+    kind = RECIPES[name or fitting[0]]
     if preset not in kind.presets:
         raise AffectraError(f"there is no preset '{preset}'. Try {listed(kind.presets)}.")
-    if unknown := [key for key in settings if key not in kind.__struct_fields__]:
-        raise AffectraError(
-            f"the recipe '{name}' has no setting '{unknown[0]}'.\n"
-            f"  It has {listed(sorted(kind.__struct_fields__), 50)}."
-        )
-    plain = msgspec.to_builtins(dict(settings), enc_hook=str)
-    try:
-        return msgspec.convert(kind.presets[preset] | plain, kind, strict=False)
-    except msgspec.ValidationError as error:
-        expected, _, key = str(error).rstrip("`").partition(" - at `$.")
-        raise AffectraError(f"{key} can't be '{plain.get(key)}'. {expected}.") from None
+    return _validated(kind, kind.presets[preset] | dict(settings))
+
+
+def baseline_for(modalities: Collection[str], like: Mapping[str, Any]) -> Recipe:
+    """The simplest recipe, reading its input as the recipe with the settings `like` does."""
+    if "text" in modalities:
+        return TfidfRecipe()
+    return _validated(LinearRecipe, {key: like[key] for key in _settings(Hearing) if key in like})
 
 
 def describe_recipes() -> list[dict[str, Any]]:
@@ -48,10 +59,25 @@ def describe_recipes() -> list[dict[str, Any]]:
             "name": name,
             "description": kind.__doc__,
             "modalities": list(kind.modalities),
-            "presets": {
-                preset: msgspec.structs.asdict(choose_recipe(kind.modalities, name, preset, {}))
-                for preset in kind.presets
-            },
+            "presets": {key: asdict(_validated(kind, kind.presets[key])) for key in kind.presets},
         }
         for name, kind in RECIPES.items()
     ]
+
+
+def _settings(kind: type[Recipe]) -> list[str]:
+    return sorted(field.name for field in fields(kind))
+
+
+def _validated(kind: type[Recipe], settings: Mapping[str, Any]) -> Recipe:
+    if unknown := [key for key in settings if key not in _settings(kind)]:
+        raise AffectraError(
+            f"the recipe '{kind.name}' has no setting '{unknown[0]}'.\n"
+            f"  It has {listed(_settings(kind), 50)}."
+        )
+    plain = msgspec.to_builtins(dict(settings), enc_hook=str)
+    try:
+        return msgspec.convert(plain, kind, strict=False)
+    except msgspec.ValidationError as error:
+        expected, _, key = str(error).rstrip("`").partition(" - at `$.")
+        raise AffectraError(f"{key} can't be '{plain.get(key)}'. {expected}.") from None

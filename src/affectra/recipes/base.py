@@ -1,46 +1,65 @@
-"""What every recipe is: a small validated config that composes a front end and a model."""
+"""What every recipe is: a small validated config that composes a front end, steps and a model."""
 
-from typing import TYPE_CHECKING, Any, ClassVar
-
-from msgspec import Struct
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from affectra.recipes.schedule import Fraction, Positive, Schedule
 
 if TYPE_CHECKING:
-    from affectra.data.pieces import FrontEnd, Inputs
+    from affectra.data.pieces import FrontEnd, Inputs, Pieces, Trained
+    from affectra.data.targets import Targets
     from affectra.models.network import Network
-    from affectra.text.tfidf import Tfidf
+    from affectra.steps.base import Fitter
 
 
-class NeuralRecipe(Schedule, frozen=True, kw_only=True):
-    """A network for the trainer."""
-
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
     name: ClassVar[str]
     modalities: ClassVar[tuple[str, ...]]
-    presets: ClassVar[dict[str, dict[str, Any]]]
+    """Those of which it can read any one."""
+    presets: ClassVar[dict[str, dict[str, Any]]] = {"fast": {}, "best": {}}
+
+    def settled(self, inputs: "Inputs") -> Self:
+        """With the settings filled in that follow from what a table holds, labels aside."""
+        return self
+
+    def front_end(self, inputs: "Inputs") -> "FrontEnd":
+        raise NotImplementedError
+
+    def steps(self, modality: str, n_outputs: int, seed: int) -> "list[Fitter]":
+        """What is fitted to the training rows between the front end and the model."""
+        return []
+
+
+@dataclass(frozen=True, kw_only=True)
+class NeuralRecipe(Recipe, Schedule):
+    """A network for the trainer."""
 
     balance: Fraction = 0.5
     """How far rare labels are weighted up: 0 not at all, 1 until every label weighs the same."""
 
-    def front_end(self, training: "Inputs") -> "FrontEnd":
+    def network(self, n_outputs: int, example: "Pieces | None" = None) -> "Network":
+        """`example` has the shapes that the network will read."""
         raise NotImplementedError
 
-    def network(self, n_outputs: int) -> "Network":
-        raise NotImplementedError
+    def varied(self, inputs: "Inputs", seed: Sequence[int]) -> "Pieces | None":
+        """An augmented version of the training rows for one epoch, if the recipe augments."""
+        return None
 
 
-class LinearRecipe(Struct, frozen=True, kw_only=True):
-    """A linear model over sparse features."""
+@dataclass(frozen=True, kw_only=True)
+class EstimatorRecipe(Recipe):
+    """A model that fits in seconds, so that its one free setting can be cross-validated."""
 
-    name: ClassVar[str]
-    modalities: ClassVar[tuple[str, ...]]
-    presets: ClassVar[dict[str, dict[str, Any]]]
+    c_grid: ClassVar[tuple[float, ...]]
 
     c: Positive | None = None
-    """The inverse strength of regularisation. By default it is chosen on the validation rows."""
+    """The inverse strength of regularisation. By default it is chosen on held-out rows."""
+    balance: Fraction = 0.5
 
-    def front_end(self, training: "Inputs") -> "Tfidf":
+    def estimators(
+        self, pieces: "Pieces", targets: "Targets", grid: Sequence[float], seed: int
+    ) -> "Sequence[Trained]":
+        """A fitted model for each `c` in the grid. `targets` has a row for each piece."""
         raise NotImplementedError
-
-
-Recipe = NeuralRecipe | LinearRecipe

@@ -1,15 +1,17 @@
 """The settings of the trainer, which every neural recipe has."""
 
+from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta
 
 Count = Annotated[int, Meta(ge=1)]
 Positive = Annotated[float, Meta(gt=0, le=1e6)]
 Fraction = Annotated[float, Meta(ge=0, le=1)]
 
 
-class Schedule(Struct, frozen=True, kw_only=True):
+@dataclass(frozen=True, kw_only=True)
+class Schedule:
     epochs: Count | None = None
     """The most epochs. By default enough for 500 steps, from 3 to 20."""
     batch_size: Count = 32

@@ -4,23 +4,34 @@ import shutil
 from collections.abc import Sequence
 from typing import Any, TextIO
 
+from affectra.data.modalities import column_of
 from affectra.data.pieces import OK
 from affectra.data.table import Table, cell_text
 from affectra.data.writers import Results
 from affectra.errors import shortened
+from affectra.runtime.answers import answer_columns
 from affectra.runtime.bundle import Manifest
+from affectra.runtime.model import Model
 
 
 def write_preview(
-    results: Results, manifest: Manifest, tables: Sequence[Table], stream: TextIO
+    results: Results, model: Model, tables: Sequence[Table], timeline: bool, stream: TextIO
 ) -> None:
-    """Each row's answer, then as much of its text as fits."""
+    """Each row's answer, then as much of its text or file name as fits."""
     width = shutil.get_terminal_size().columns
-    text_columns = {results.columns.index(t.columns[t.require("text")]) for t in tables}
+    shown = {results.columns.index(t.columns[column_of(t, model.modality)]) for t in tables}
+    times = -len(answer_columns(model.manifest)) - 2
     for row in results.rows:
-        answer = _answer(row, manifest)
-        text = next((row[at] for at in text_columns if row[at] is not None), "")
+        answer = _answer(row, model.manifest)
+        if timeline and model.modality != "text" and row[times] is not None:
+            answer += f"  {_clock(row[times])} to {_clock(row[times + 1])}"
+        text = next((row[at] for at in shown if row[at] is not None), "")
         stream.write(f"{answer}  {shortened(cell_text(text), max(width - len(answer) - 3, 20))}\n")
+
+
+def _clock(seconds: float) -> str:
+    minutes, tenths = divmod(round(seconds * 10), 600)
+    return f"{minutes // 60}:{minutes % 60:02}:{tenths / 10:04.1f}"
 
 
 def _answer(row: Sequence[Any], manifest: Manifest) -> str:

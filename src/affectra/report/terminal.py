@@ -39,7 +39,8 @@ def verdict(result: Evaluation) -> str:
     main = MAIN_METRIC[result.task]
     return (
         f"{result.model}: {_title(main)} {result.metrics[main]:.3f} on {counted(result.n, 'row')}, "
-        f"protocol {result.protocol}. That is {'above' if result.above_chance else 'not above'} "
+        f"protocol {result.protocol}{', adapted to each subject' * bool(result.adapt)}. "
+        f"That is {'above' if result.above_chance else 'not above'} "
         f"chance ({result.chance:.3f}; p = {result.p_value:.3f})."
     )
 

@@ -1,6 +1,7 @@
 """A bundle: one folder that holds a model as data, with no code and no pickle."""
 
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import msgspec
@@ -9,8 +10,7 @@ from affectra.data.pieces import FrontEnd
 from affectra.data.targets import Task
 from affectra.errors import AffectraError, listed
 from affectra.evaluation.calibration import Calibration
-from affectra.text.subwords import Subwords
-from affectra.text.tfidf import Tfidf
+from affectra.steps.chain import KINDS, Steps
 
 FORMAT = 1
 MANIFEST = "model.json"
@@ -20,8 +20,14 @@ _BUNDLED_FOLDER = Path(__file__).parent / "bundled"
 BUNDLED = {
     "text": _BUNDLED_FOLDER / "text" / MANIFEST,
     "text-fine": _BUNDLED_FOLDER / "text" / "fine.json",
+    "speech": _BUNDLED_FOLDER / "speech" / MANIFEST,
 }
-_FRONT_ENDS: dict[str, type[FrontEnd]] = {Subwords.kind: Subwords, Tfidf.kind: Tfidf}
+# By name, so that a model of one modality doesn't wait for the libraries of another.
+_FRONT_ENDS = {
+    "subwords": "affectra.text.subwords:Subwords",
+    "tfidf": "affectra.text.tfidf:Tfidf",
+    "speech": "affectra.speech.front_end:Speech",
+}
 
 
 class Part(msgspec.Struct, frozen=True):
@@ -37,6 +43,10 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     """Where these labels start among the graph's outputs, since manifests can share a graph."""
     calibration: Calibration
     front_end: Part
+    steps: tuple[str, ...] = ()
+    """The kinds of the fitted steps between the front end and the graph."""
+    adapted: bool = False
+    """Whether each person's rows were adapted to them in training."""
     files: tuple[str, ...]
 
     # The rest is a record for people. Prediction doesn't read it.
@@ -48,7 +58,8 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     scores: dict[str, Any]
 
     def __post_init__(self) -> None:
-        lengths = {len(self.calibration.offsets), len(self.calibration.thresholds)}
+        calibration = self.calibration
+        lengths = set(map(len, (calibration.offsets, calibration.thresholds, calibration.centre)))
         if not self.labels or not lengths <= {0, len(self.labels)}:
             raise ValueError("labels and calibration differ in length")
         if any(Path(name).name != name for name in self.files):
@@ -68,7 +79,7 @@ def find_manifest(name: str | Path) -> Path:
     if not path.is_file():
         raise AffectraError(
             f"there is no model '{name}'.\n"
-            f"  Give {' or '.join(BUNDLED)}, or a folder with a {MANIFEST}, as `train` writes."
+            f"  Give {listed(BUNDLED)}, or a folder with a {MANIFEST}, as `train` writes."
         )
     return path
 
@@ -86,14 +97,15 @@ def read_manifest(path: Path) -> Manifest:
         raise damaged(path, error) from None
 
 
-def load_front_end(manifest: Manifest, folder: Path) -> FrontEnd:
+def load_front_end(manifest: Manifest, folder: Path) -> tuple[FrontEnd, Steps]:
     if missing := [name for name in manifest.files if not (folder / name).is_file()]:
         raise damaged(folder, f"it lacks {listed(missing)}")
     name = manifest.front_end.name
-    if name not in _FRONT_ENDS:
-        raise AffectraError(f"{folder} needs the front end '{name}'. Upgrade Affectra.")
+    if unknown := ({name} - set(_FRONT_ENDS)) | (set(manifest.steps) - set(KINDS)):
+        raise AffectraError(f"{folder} needs the front end '{min(unknown)}'. Upgrade Affectra.")
+    kind: type[FrontEnd] = resolve_name(_FRONT_ENDS[name])
     try:
-        return _FRONT_ENDS[name].load(folder, manifest.front_end.settings)
+        return kind.load(folder, manifest.front_end.settings), Steps.load(folder, manifest.steps)
     except Exception as error:  # Tokenizers raises nothing narrower.
         raise damaged(folder, error) from None
 

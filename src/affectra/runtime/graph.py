@@ -1,6 +1,5 @@
 """Running an ONNX graph over pieces, on every core."""
 
-import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -11,6 +10,7 @@ import onnxruntime
 from affectra.arrays import Floats, Ints
 from affectra.data.pieces import Pieces
 from affectra.runtime.bundle import damaged
+from affectra.threads import available_cores
 
 STEPS_IN_A_BATCH = 256
 """Few enough that a layer's activations stay in a core's cache."""
@@ -39,7 +39,7 @@ class Graph:
         self.n_outputs: int = self.session.get_outputs()[0].shape[-1]
 
     def outputs(self, pieces: Pieces) -> Floats:
-        """(n_rows, n_outputs), NaN for a row with no pieces."""
+        """(n_pieces, n_outputs)."""
         outputs = np.empty((len(pieces), self.n_outputs), np.float32)
 
         def run(indices: Ints) -> None:
@@ -48,13 +48,7 @@ class Graph:
         batches = list(pieces.unpadded_batches(STEPS_IN_A_BATCH))
         if len(batches) == 1:
             run(batches[0])
-        else:
+        elif batches:
             with self._all_cores, ThreadPoolExecutor(self.threads) as pool:
                 list(pool.map(run, batches))
-        return pieces.by_row(outputs)
-
-
-def available_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+        return outputs

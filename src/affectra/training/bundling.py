@@ -9,24 +9,25 @@ import numpy as np
 import onnx
 
 from affectra.arrays import Floats
-from affectra.data.pieces import FrontEnd, Inputs, Pieces
+from affectra.data.pieces import FrontEnd, Inputs, Pieces, Trained
 from affectra.errors import AffectraError
 from affectra.progress import log
 from affectra.runtime.bundle import GRAPH, Part
 from affectra.runtime.graph import STEPS_IN_A_BATCH, Graph
-from affectra.training.fitting import Trained
+from affectra.steps.chain import Steps
 from affectra.training.quantize import observed_ranges, quantized
 from affectra.version import __version__
 
 # The mean over rows of a row's largest difference from the trained model.
 INT8_TOLERANCE, FLOAT_TOLERANCE = 0.02, 0.001
-ROWS_CHECKED = 512
+ROWS_CHECKED, _RECORDINGS_CHECKED = 512, 128
 _LARGEST_GRAPH = 2**31 - 1  # Protocol Buffers' limit.
 
 
 def write_model_files(
     folder: Path,
     front_end: FrontEnd,
+    steps: Steps,
     model: Trained,
     inputs: Inputs,
     comparable: Callable[[Floats], Floats],
@@ -37,21 +38,26 @@ def write_model_files(
     `comparable` turns outputs into probabilities, or values with a spread of about one.
     """
     folder.mkdir(exist_ok=True)
-    settings = front_end.save(folder)
-    sample = {name: cells[:: len(cells) // ROWS_CHECKED + 1] for name, cells in inputs.items()}
-    pieces = front_end.prepare(sample)
-    expected = comparable(model.outputs(pieces))
-    reloaded = type(front_end).load(folder, settings).prepare(sample)
+    settings, kinds = front_end.save(folder), steps.save(folder)
+    most = ROWS_CHECKED if "text" in inputs else _RECORDINGS_CHECKED
+    sample = {name: cells[:: len(cells) // most + 1] for name, cells in inputs.items()}
+    pieces = steps.apply(front_end.prepare(sample))
+    expected = comparable(pieces.scored(model.outputs(pieces)).by_row())
+    reloaded = Steps.load(folder, kinds).apply(
+        type(front_end).load(folder, settings).prepare(sample)
+    )
 
     for precision, graph, tolerance in _graphs(model.graph(pieces), pieces):
         if sum(len(tensor.raw_data) for tensor in graph.graph.initializer) > _LARGEST_GRAPH:
             raise AffectraError(f"in {precision} this model is over 2 GB, the limit for a bundle.")
         (folder / GRAPH).write_bytes(graph.SerializeToString())
-        gaps = np.abs(comparable(Graph(folder / GRAPH).outputs(reloaded)) - expected).max(axis=1)
+        outputs = reloaded.scored(Graph(folder / GRAPH).outputs(reloaded)).by_row()
+        gaps = np.abs(comparable(outputs) - expected).max(axis=1)
         gap = float(gaps[np.unique(pieces.rows)].mean())
         if gap <= tolerance:
             return {
                 "front_end": Part(front_end.kind, settings),
+                "steps": kinds,
                 "files": tuple(sorted(file.name for file in folder.iterdir())),
                 "versions": _versions(),
                 "export": {"precision": precision, "mean_gap": gap, "rows_checked": len(gaps)},

@@ -13,9 +13,8 @@ from transformers import PreTrainedModel
 
 from affectra.data.pieces import Pieces
 from affectra.errors import AffectraError
+from affectra.models.graphs import OPSET
 from affectra.models.network import Network
-
-OPSET = 23
 
 
 def network_graph(network: Network, pieces: Pieces) -> onnx.ModelProto:
@@ -72,11 +71,11 @@ class _Positional(torch.nn.Module):
         return outputs
 
 
-def _split_heads(op: Any, query: Any, key: Any, value: Any, mask: Any) -> Any:
+def _split_heads(op: Any, query: Any, key: Any, value: Any) -> Any:
     """Attention as torch writes it, with four copies made only to reorder the heads."""
     loosely = {"_allow_other_inputs": True, "_allow_other_attributes": True}
     heads = (op.Transpose(op.Reshape(x, **loosely), perm=[0, 2, 1, 3]) for x in (query, key, value))
-    attended = op.Attention(*heads, mask, _allow_other_attributes=True, _outputs=["attended"])
+    attended = op.Attention(*heads, **loosely, _outputs=["attended"])
     return op.Reshape(op.Transpose(attended, perm=[0, 2, 1, 3]), **loosely, _outputs=["joined"])
 
 
@@ -84,12 +83,10 @@ def _is_plain(_: Any, query: Any, key: Any, value: Any, joined: Any, **others: A
     return all(x.shape is not None and len(x.shape) == 3 for x in (query, key, value, joined))
 
 
-def _whole_heads(
-    op: Any, query: Any, key: Any, value: Any, mask: Any, attended: Any, **_: Any
-) -> Any:
+def _whole_heads(op: Any, query: Any, key: Any, value: Any, attended: Any, **_: Any) -> Any:
     node = attended.producer()
     heads = {"q_num_heads": node.inputs[0].shape[1], "kv_num_heads": node.inputs[1].shape[1]}
-    return op.Attention(query, key, value, mask, **heads, **node.attributes)
+    return op.Attention(query, key, value, *node.inputs[3:], **heads, **node.attributes)
 
 
 def _without_provenance(model: onnx.ModelProto) -> onnx.ModelProto:

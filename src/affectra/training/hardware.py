@@ -1,5 +1,6 @@
 """Choosing the device and the precision."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -24,11 +25,11 @@ class Hardware:
     def __str__(self) -> str:
         return f"{self.device} in {'bfloat16' if self.bfloat16 else 'float32'}"
 
-    def run(self, network: torch.nn.Module, batch: dict[str, Array]) -> torch.Tensor:
+    def run(self, network: Callable[..., torch.Tensor], batch: dict[str, Array]) -> torch.Tensor:
         """The network's outputs for a batch, in float32."""
         inputs = {name: torch.from_numpy(array).to(self.device) for name, array in batch.items()}
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
-            outputs: torch.Tensor = network(**inputs)
+            outputs = network(**inputs)
         return outputs.float()
 
 

@@ -9,9 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from affectra.arrays import Floats
-from affectra.data.targets import Targets, Task
-
-_HEAVIEST = 30.0
+from affectra.data.targets import HEAVIEST_WEIGHT, Targets, Task
 
 
 @dataclass(frozen=True)
@@ -31,11 +29,10 @@ class Objective:
             return cls(training.task, ones, np.nanmean(values, axis=0), np.nanstd(values, axis=0))
         present = training.counts + 1
         if training.task == "single-label":
-            weights = ((present.max() / present) ** balance).clip(max=_HEAVIEST)
-            weights /= np.average(weights, weights=present)
+            weights = training.class_weights(balance)
             return cls(training.task, weights, np.log(weights * present / present.sum()), ones)
         absent = (training.values == 0).sum(axis=0) + 1
-        weights = ((absent / present) ** balance).clip(1 / _HEAVIEST, _HEAVIEST)
+        weights = ((absent / present) ** balance).clip(1 / HEAVIEST_WEIGHT, HEAVIEST_WEIGHT)
         return cls(training.task, weights, np.log(weights * present / absent), ones)
 
     def losses(self, raw: Tensor, truth: Floats) -> Tensor:
@@ -64,3 +61,10 @@ class Objective:
         spread = head.bias.new_tensor(self.spread)
         head.weight *= spread[:, None]
         head.bias.mul_(spread).add_(head.bias.new_tensor(self.centre))
+
+    @torch.no_grad()
+    def unfold_from(self, head: nn.Linear) -> None:
+        """Make a head that gives `outputs` give raw ones."""
+        spread = head.bias.new_tensor(self.spread)
+        head.weight /= spread[:, None]
+        head.bias.sub_(head.bias.new_tensor(self.centre)).div_(spread)

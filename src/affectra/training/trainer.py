@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from affectra.arrays import Floats, Ints
-from affectra.data.pieces import Pieces
+from affectra.data.pieces import Pieces, Scores
 from affectra.errors import AffectraError
 from affectra.models.network import Network
 from affectra.progress import log, progress_bar
@@ -33,10 +33,12 @@ class Lesson:
     loss: Callable[[Tensor, Ints], Tensor]
     """Outputs (batch, n_outputs) and their training rows -> a loss for each."""
     validation: Pieces
-    judge: Callable[[Floats], tuple[float, float]]
+    judge: Callable[[Scores], tuple[float, float]]
     """Outputs for the validation rows -> their loss and their score."""
     draws: Floats | None = None
     """How often each training row is drawn in an epoch, on average. Once by default."""
+    varied: Callable[[int], Pieces | None] = lambda epoch: None
+    """An epoch -> augmented pieces that stand in for `training` in it, if any."""
 
 
 class Trainer:
@@ -46,7 +48,7 @@ class Trainer:
         self.lesson, self.schedule, self.seed = lesson, schedule, seed
         self.optimizer = _optimizer(network, schedule)
         self.state = RunState(network, self.optimizer)
-        self.epochs = schedule.epochs or _enough_epochs(len(self._batches(0)))
+        self.epochs = schedule.epochs or _enough_epochs(len(self._batches(lesson.training, 0)))
 
     def fit(self, checkpoint: Path | None = None) -> list[Epoch]:
         """Train, and leave the network as it was after its best epoch.
@@ -69,7 +71,8 @@ class Trainer:
         """Take the rest of the current epoch's steps, and return its mean loss."""
         position, saved_at = self.state.position, time.monotonic()
         epoch = len(position.epochs)
-        batches = self._batches(epoch)
+        pieces = self.lesson.varied(epoch) or self.lesson.training
+        batches = self._batches(pieces, epoch)
         self.network.train()
         title = f"Epoch {epoch + 1} of {self.epochs}"
         with progress_bar(title, len(batches), position.step) as advance:
@@ -77,7 +80,7 @@ class Trainer:
                 # A seed for each step spares the checkpoint every device's random state.
                 torch.manual_seed(hash((self.seed, epoch, position.step)))
                 done = (epoch + (position.step + 0.5) / len(batches)) / self.epochs
-                position.loss += self._step(indices, done)
+                position.loss += self._step(pieces, indices, done)
                 position.step += 1
                 advance(1)
                 if checkpoint and time.monotonic() - saved_at > SECONDS_BETWEEN_CHECKPOINTS:
@@ -85,10 +88,9 @@ class Trainer:
                     saved_at = time.monotonic()
         return position.loss / len(batches)
 
-    def _step(self, indices: Ints, done: float) -> float:
+    def _step(self, pieces: Pieces, indices: Ints, done: float) -> float:
         for group in self.optimizer.param_groups:
             group["lr"] = group["peak"] * min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
-        pieces = self.lesson.training
         outputs = self.hardware.run(self.network, pieces.batch(indices))
         shares = torch.from_numpy(pieces.shares[indices]).to(outputs.device)
         loss = (self.lesson.loss(outputs, pieces.rows[indices]) * shares).mean()
@@ -101,8 +103,9 @@ class Trainer:
         return loss.item()
 
     def _validate(self, training_loss: float) -> None:
-        outputs = network_outputs(self.network, self.lesson.validation, self.hardware)
-        epoch = Epoch(training_loss, *self.lesson.judge(outputs))
+        pieces = self.lesson.validation
+        scores = pieces.scored(network_outputs(self.network, pieces, self.hardware))
+        epoch = Epoch(training_loss, *self.lesson.judge(scores))
         history = self.state.position.epochs
         history.append(epoch)
         self.state.position = Position(history)
@@ -113,9 +116,9 @@ class Trainer:
             *(len(history), training_loss, epoch.validation_loss, epoch.validation_score),
         )
 
-    def _batches(self, epoch: int) -> list[Ints]:
+    def _batches(self, pieces: Pieces, epoch: int) -> list[Ints]:
         random = np.random.default_rng([self.seed, epoch])
-        pieces, draws = self.lesson.training, self.lesson.draws
+        draws = self.lesson.draws
         drawn = np.arange(len(pieces))
         if draws is not None:
             drawn = drawn.repeat((draws[pieces.rows] + random.random(len(pieces))).astype(int))
@@ -131,14 +134,18 @@ def bucketed(indices: Ints, lengths: Ints, size: int, random: np.random.Generato
     return [batches[at] for at in random.permutation(len(batches))]
 
 
-@torch.inference_mode()
-def network_outputs(network: Network, pieces: Pieces, hardware: Hardware) -> Floats:
-    """(n_rows, n_outputs), NaN for a row with no pieces."""
-    network.eval()
-    outputs = np.empty((len(pieces), network.head.out_features), np.float32)
+@torch.no_grad()
+def network_outputs(
+    network: Network, pieces: Pieces, hardware: Hardware, embed: bool = False
+) -> Floats:
+    """(n_pieces, n_outputs) or, with `embed`, what the head reads: (n_pieces, width)."""
+    network.to(hardware.device).eval()
+    width = network.head.in_features if embed else network.head.out_features
+    outputs = np.empty((len(pieces), width), np.float32)
     for indices in pieces.unpadded_batches(_STEPS_IN_A_SCORING_BATCH):
-        outputs[indices] = hardware.run(network, pieces.batch(indices)).cpu().numpy()
-    return pieces.by_row(outputs)
+        batch = pieces.batch(indices)
+        outputs[indices] = hardware.run(network.embed if embed else network, batch).cpu().numpy()
+    return outputs
 
 
 def _enough_epochs(steps_in_an_epoch: int) -> int:
@@ -149,13 +156,14 @@ def _enough_epochs(steps_in_an_epoch: int) -> int:
 def _optimizer(network: Network, schedule: Schedule) -> torch.optim.Optimizer:
     # Adam moves each weight by about the rate, so a wider layer's output moves further.
     usual = min(1e-4 * 384 / network.head.in_features, 1e-3)
+    body = [p for name, p in network.named_parameters() if not name.startswith("head.")]
     parts = [
-        (network.encoder, schedule.learning_rate or usual),
-        (network.head, schedule.head_learning_rate or 20 * usual),
+        (body, schedule.learning_rate or usual),
+        (list(network.head.parameters()), schedule.head_learning_rate or 20 * usual),
     ]
     groups = [
         {
-            "params": [p for p in part.parameters() if p.requires_grad and (p.ndim > 1) == decays],
+            "params": [p for p in part if p.requires_grad and (p.ndim > 1) == decays],
             "weight_decay": schedule.weight_decay * decays,
             "peak": peak,
         }

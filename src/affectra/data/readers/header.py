@@ -29,7 +29,8 @@ def find_header(sample: Sequence[Row], layout: Layout) -> Header:
     top = _TopRows(rows, layout.asked_names)
     candidates = list(filter(top.could_be_header, range(len(rows))))
     # On a tie the first row wins, so that no row of data displaces the header.
-    at = max(candidates, key=top.merit, default=top.widths.index(top.usual_width))
+    first_full = next(at for at, width in enumerate(top.widths) if width >= top.usual_width)
+    at = max(candidates, key=top.merit, default=first_full)
     return Header(rows[at], at + 1, top.known[at] if candidates else 0)
 
 

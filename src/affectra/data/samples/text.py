@@ -1,25 +1,9 @@
-"""Small generated tables, so that a newcomer with no data can try every command."""
+"""Remarks put together from templates."""
 
-import csv
 import itertools
 import random
-from collections.abc import Callable
 from pathlib import Path
 
-from affectra.atomic import replacing
-from affectra.errors import AffectraError, listed
-
-_NOTICE = """\
-# A generated example
-
-`{table}` was put together from templates by `affectra example`. No person wrote or labelled its
-rows. It shows how the commands work; a score on it says nothing about accuracy on real data.
-
-    affectra predict {table}
-    affectra evaluate {table} --model text
-    affectra evaluate {table}
-    affectra train {table} -o my-model
-"""
 _TOPICS = (
     "the concert",
     "my parcel",
@@ -68,20 +52,7 @@ _PLACES = "Lisbon Oslo Cairo Lima Delhi Osaka Dublin Perth Lagos Boston Vienna S
 _N_SUBJECTS = 10
 
 
-def write_example(name: str, folder: Path) -> Path:
-    """Write the example and a note about it, and return the table's path. Nothing is replaced."""
-    if name not in _EXAMPLES:
-        raise AffectraError(f"there is no example '{name}'. Try {listed(_EXAMPLES)}.")
-    table, notice = folder / f"{name}.csv", folder / f"{name}-example.md"
-    if taken := [path for path in (table, notice) if path.exists()]:
-        raise AffectraError(f"{taken[0]} exists already. Choose another folder.")
-    with replacing(table) as draft, draft.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows(_EXAMPLES[name]())
-    notice.write_text(_NOTICE.format(table=table.name), "utf-8")
-    return table
-
-
-def _text_rows() -> list[tuple[str, ...]]:
+def text_rows(folder: Path) -> list[tuple[str, ...]]:
     shuffler = random.Random(0)
     scenes = list(itertools.product(_TIMES.split(), _PLACES.split()))
     rows = []
@@ -92,6 +63,3 @@ def _text_rows() -> list[tuple[str, ...]]:
             rows.append((f"{time} in {place}: {remarks[at]}", label, f"writer{at % _N_SUBJECTS}"))
     shuffler.shuffle(rows)
     return [("text", "label", "subject"), *rows]
-
-
-_EXAMPLES: dict[str, Callable[[], list[tuple[str, ...]]]] = {"text": _text_rows}

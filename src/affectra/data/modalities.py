@@ -1,0 +1,72 @@
+"""Which kinds of input a table holds, and reading their cells."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+
+from affectra.data.columns import plain
+from affectra.data.recordings import RECORDING_SUFFIXES, ExcerptReader, Signal
+from affectra.data.table import Row, Table, cell_text
+
+FILE_MODALITIES = ("audio", "eeg", "video", "sequence")
+
+_ANY_FILE = {"file", "filename", "file_name", "path", "filepath", "file_path", "recording"}
+_ROWS_SAMPLED = 1000
+
+
+def modalities_of(table: Table) -> list[str]:
+    """A column named `video` counts only if it holds files, and not if it numbers the stimuli."""
+    found = ["text"] if table.find("text") is not None else []
+    for modality in FILE_MODALITIES:
+        at = table.find(modality)
+        named = table.layout.columns.get(modality)
+        if at is not None and (named or any(_is_recording(row[at]) for _, row in table.rows())):
+            found.append(modality)
+    found = found or [m for m in RECORDING_SUFFIXES if _column_of_files(table, m) is not None]
+    return found or ["text"]  # Asking for that column then says what the table lacks.
+
+
+def column_of(table: Table, modality: str) -> int:
+    """The position of a modality's column. A video's sound track can stand in for audio."""
+    at = table.find(modality)
+    if at is None and modality == "audio":
+        at = table.find("video")
+    if at is None and modality in RECORDING_SUFFIXES:
+        at = _column_of_files(table, modality)
+    return table.require(modality) if at is None else at
+
+
+def read_cells(table: Table, modality: str) -> Iterator[tuple[Row, Any]]:
+    """Each row, with its cell of a modality in the form that front ends take."""
+    at = column_of(table, modality)
+    if modality != "text":
+        read = ExcerptReader(table, at)
+        return ((row, read(*row)) for row in table.rows())
+
+    def text_of(number: int, cells: Sequence[Any]) -> str:
+        table.check_flat(number, cells[at])
+        return cell_text(cells[at])
+
+    return ((row, text_of(*row)) for row in table.rows())
+
+
+def _column_of_files(table: Table, modality: str) -> int | None:
+    """A column such as `path`, if the endings of its files say that it is this modality's."""
+    if modality in table.layout.columns:
+        return None
+    for at, name in enumerate(table.columns):
+        if plain(name) in _ANY_FILE:
+            names = (cell_text(row[at]).lower() for _, row in islice(table.rows(), _ROWS_SAMPLED))
+            if any(name.strip().endswith(RECORDING_SUFFIXES[modality]) for name in names):
+                return at
+    return None
+
+
+def _is_recording(cell: Any) -> bool:
+    if isinstance(cell, Signal | PurePath | np.ndarray | tuple | list | dict):
+        return True
+    stem, _, suffix = cell_text(cell).strip().rpartition(".")
+    return bool(stem) and len(suffix) <= 4 and any(map(str.isalpha, suffix))

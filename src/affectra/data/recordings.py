@@ -1,0 +1,180 @@
+"""The cells of a column of recordings: a file or an array, and the part of it that a row means."""
+
+import hashlib
+import math
+import os
+import re
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from affectra.arrays import Array
+from affectra.data.table import Layout, Table, cell_text, is_blank
+from affectra.errors import AffectraError, shortened
+
+PLAIN_AUDIO = (".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff", ".au", ".caf")
+CONTAINERS = (
+    *(".m4a", ".m4b", ".aac", ".wma", ".amr", ".3gp"),
+    *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".flv", ".avi", ".wmv", ".mpg", ".mpeg"),
+)
+RECORDING_SUFFIXES = {
+    "audio": (*PLAIN_AUDIO, *CONTAINERS),
+    "eeg": (".edf", ".bdf", ".vhdr", ".set", ".fif", ".xdf"),
+}
+NO_FILE, UNREADABLE = "no such file", "unreadable file"
+AFTER_THE_END = "starts after the recording ends"
+
+_TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d*[.,]?\d+(?:e[+-]?\d+)?)\.?\s*s?")
+
+
+class Unusable(Exception):
+    """One recording can't serve, and the others go on. The message is its row's status."""
+
+
+@dataclass(frozen=True, eq=False)
+class Signal:
+    """A recording in memory."""
+
+    samples: Array
+    """(n_samples, n_channels)."""
+    rate: float
+    channels: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        return f"<{len(self.samples) / self.rate:.2f} s at {self.rate:g} Hz>"
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """A recording from `start` to `end`, in seconds."""
+
+    source: Path | Signal
+    start: float = 0.0
+    end: float = math.inf
+    layout: Layout = field(default_factory=Layout, compare=False)
+    place: str = field(default="", compare=False)
+    """Where the table names it, for messages."""
+    loaded: Signal | None = field(default=None, compare=False)
+    """The excerpt as its reader gave it, kept to spare a second reading."""
+
+    def __str__(self) -> str:
+        name = f"'{self.source.name}'" if isinstance(self.source, Path) else "the array"
+        return f"{self.place}: {name}" if self.place else name
+
+    @property
+    def origin(self) -> Hashable:
+        """The same for every excerpt of one recording, however its path is written."""
+        if isinstance(self.source, Signal):
+            samples = self.source.samples
+            return samples.ctypes.data, samples.shape
+        return os.path.realpath(self.source) if "\0" not in str(self.source) else self.source
+
+    def sample_bounds(self, rate: float, n_samples: int) -> tuple[int, int]:
+        """Its first sample and its end, in a recording of this rate and length."""
+        if self.start and self.start * rate >= n_samples:
+            raise Unusable(AFTER_THE_END)
+        return round(self.start * rate), round(min(self.end * rate, n_samples))
+
+    def digest(self) -> str:
+        """A hash of the content, and of how it is read. The file's name plays no part."""
+        if isinstance(self.source, Signal):
+            samples = np.ascontiguousarray(self.source.samples)
+            form = samples.dtype, samples.shape, self.source.rate, self.source.channels
+            content = hashlib.sha256(samples.tobytes() + repr(form).encode()).hexdigest()
+        else:
+            content = _file_digest(self.source)
+        reading = self.layout.channel, self.layout.rate, self.layout.unit
+        return hashlib.sha256(repr((content, self.start, self.end, reading)).encode()).hexdigest()
+
+
+class ExcerptReader:
+    """Reads a table's column of recordings, with its `start` and `end` if it has them."""
+
+    def __init__(self, table: Table, column: int) -> None:
+        self.table, self.column = table, column
+        self.bounds = {role: table.find(role) for role in ("start", "end")}
+
+    def __call__(self, number: int, cells: Any) -> Excerpt | None:
+        place, cell = self.table.place(number), cells[self.column]
+        source = as_signal(cell, self.table.layout, place) or self._path(cell)
+        if source is None:
+            return None
+        start, end = (self._seconds(role, cells, place) for role in self.bounds)
+        excerpt = Excerpt(
+            source, start or 0.0, math.inf if end is None else end, self.table.layout, place
+        )
+        if excerpt.end < excerpt.start:
+            raise AffectraError(f"{place}: the end, {end:g}, comes before the start, {start:g}.")
+        return excerpt
+
+    def _path(self, cell: Any) -> Path | None:
+        if is_blank(cell):
+            return None
+        name = cell_text(cell).strip()
+        path = self.table.folder / os.path.expanduser(name)  # noqa: PTH111 (never raises)
+        if "\\" in name and not os.path.exists(path):  # noqa: PTH110
+            return self.table.folder / name.replace("\\", "/")  # The table comes from Windows.
+        return path
+
+    def _seconds(self, role: str, cells: Any, place: str) -> float | None:
+        at = self.bounds[role]
+        if at is None or is_blank(cells[at]):
+            return None
+        time = _TIME.fullmatch(cell_text(cells[at]).strip())
+        if not time:
+            raise AffectraError(
+                f"{place}: the {role} '{shortened(cell_text(cells[at]))}' isn't a time in the "
+                f"recording.\n  Write seconds or h:mm:ss, or ignore it with --column {role}=."
+            )
+        hours, minutes, seconds = (float(part.replace(",", ".")) for part in time.groups("0"))
+        return hours * 3600 + minutes * 60 + seconds
+
+
+def as_signal(cell: Any, layout: Layout, place: str) -> Signal | None:
+    """A cell as a signal, if it is an array, an (array, rate) pair or a Hugging Face audio dict."""
+    if isinstance(cell, Signal):
+        return cell
+    samples, rate = cell, layout.rate
+    if isinstance(cell, dict) and "array" in cell:
+        samples, rate = cell["array"], cell.get("sampling_rate", rate)
+    elif is_array_with_rate(cell):
+        samples, rate = cell
+    if not isinstance(samples, np.ndarray | list):
+        return None
+    if not rate or not 0 < rate < math.inf:
+        raise AffectraError(f"{place}: an array needs its sampling rate, as in rate=16000.")
+    samples = np.asarray(samples)
+    if samples.dtype.kind not in "fiu" or samples.ndim not in (1, 2):
+        raise AffectraError(f"{place}: a recording is an array of numbers with one or two axes.")
+    samples = samples[:, None] if samples.ndim == 1 else samples
+    return Signal(samples.T if 0 < len(samples) < samples.shape[1] else samples, float(rate))
+
+
+def is_array_with_rate(item: Any) -> bool:
+    """Such as `soundfile.read` returns."""
+    is_pair = isinstance(item, tuple) and len(item) == 2
+    return is_pair and isinstance(item[0], np.ndarray) and np.isscalar(item[1])
+
+
+def existing(path: Path) -> Path:
+    if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises for a long name)
+        raise Unusable(NO_FILE)
+    return path
+
+
+def _file_digest(path: Path) -> str:
+    try:
+        state = existing(path).stat()
+        return _digest_while_unchanged(path, state.st_ino, state.st_size, state.st_ctime_ns)
+    except (Unusable, OSError):
+        return f"no content at {path}"
+
+
+@lru_cache(maxsize=100_000)
+def _digest_while_unchanged(path: Path, *state: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

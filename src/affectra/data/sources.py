@@ -1,0 +1,103 @@
+"""What `predict` takes: besides tables, a lone text, recordings, and folders of either."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from pathlib import Path
+
+from affectra.data.readers import SUFFIXES, Source, read_table
+from affectra.data.readers.memory import column_table
+from affectra.data.recordings import RECORDING_SUFFIXES
+from affectra.data.table import Layout, Table
+from affectra.errors import AffectraError, counted, listed
+from affectra.progress import log
+
+_KINDS = {suffix: kind for kind, suffixes in RECORDING_SUFFIXES.items() for suffix in suffixes}
+_KINDS |= dict.fromkeys(SUFFIXES, "table")
+
+
+def tables_in(
+    source: Source,
+    layout: Layout,
+    *,
+    modality: str = "text",
+    document: bool = False,
+    avoiding: str | os.PathLike[str] | None = None,
+) -> list[Table]:
+    """The tables for a model that reads `modality`. Recordings in a row make one table.
+
+    `avoiding` is the output file, which may not replace an input.
+    """
+    if isinstance(source, str) and modality == "text" and not _names_a_path(source):
+        source = [source]
+    elif isinstance(source, str | os.PathLike):
+        source = [Path(source)]
+    if not (isinstance(source, list) and source and all(isinstance(s, Path) for s in source)):
+        return [read_table(source, layout, modality=modality, document=document)]
+    files = [file for path in source for file in _files_for(modality, path)]
+    if avoiding and Path(avoiding).resolve() in map(Path.resolve, files):
+        raise AffectraError(f"{avoiding} is one of the inputs. Write the results somewhere else.")
+    tables = []
+    for are_tables, run in groupby(files, lambda file: _kind(file) != modality):
+        if are_tables:
+            tables += [read_table(file, layout, document=document) for file in run]
+        else:
+            tables.append(column_table("the files", modality, list(map(str, run)), layout))
+    return tables
+
+
+def recorded_modality(paths: Iterable[Path]) -> str | None:
+    """The modality of the recordings among some files and folders, unless tables outnumber them."""
+    kinds = Counter(_kind(file) for path in paths for file in files_in(path))
+    commonest = max(RECORDING_SUFFIXES, key=kinds.__getitem__)
+    return commonest if kinds[commonest] >= max(kinds["table"], 1) else None
+
+
+def files_in(path: Path) -> list[Path]:
+    """The tables and recordings in and under a folder, less hidden ones. Or else the path."""
+    if not path.is_dir():
+        return [path]
+    return sorted(
+        file
+        for file in path.rglob("*")
+        if _kind(file)
+        and file.is_file()
+        and not any(part.startswith((".", "~$")) for part in file.relative_to(path).parts)
+    )
+
+
+def _kind(file: Path) -> str | None:
+    return _KINDS.get(file.suffix.lower())
+
+
+def _files_for(modality: str, path: Path) -> Sequence[Path]:
+    """A folder's recordings for a model that reads them, and otherwise its tables."""
+    if not path.exists():
+        raise AffectraError(f"{path} doesn't exist.")
+    suffixes = (*RECORDING_SUFFIXES.get(modality, ()), *SUFFIXES)
+    files = files_in(path)
+    kind = modality if modality in map(_kind, files) else "table"
+    chosen = [file for file in files if _kind(file) == kind]
+    if not chosen:
+        other = next(filter(None, map(_kind, files)), None)
+        mend = " For audio, use --model speech." if other == "audio" else ""
+        raise AffectraError(
+            f"{path} {'holds no' if path.is_dir() else 'is not a'} file that ends in "
+            f"{listed(suffixes, 50)}.\n  The model reads {modality}.{mend}"
+        )
+    if passed := len(files) - len(chosen):
+        what = "tables" if kind == "table" else f"{kind} files"
+        log.info("%s: reading its %s, and not %s.", path, what, counted(passed, "other file"))
+    return chosen
+
+
+def _names_a_path(text: str) -> bool:
+    """'reviews.csv' and 'data/' do. 'I lost my notes.txt' and 'data' don't.
+
+    The checks of `os.path` never raise, as those of `Path` do for a text too long to be a name.
+    """
+    has_folder = ("/" in text or os.sep in text) and "://" not in text
+    if text.lower().endswith((*_KINDS, ".pdf", ".docx")):
+        return has_folder or len(text.split()) == 1 or os.path.isfile(text)  # noqa: PTH113
+    return has_folder and any(map(str.isalnum, text)) and os.path.isdir(text)  # noqa: PTH112

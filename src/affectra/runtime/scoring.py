@@ -1,0 +1,126 @@
+"""From a block of cells to a bundle's outputs, for whole rows or along recordings."""
+
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from affectra.arrays import Floats, Ints, members, numbered
+from affectra.data.pieces import OK, FrontEnd, Inputs, Pieces, Scores
+from affectra.data.recordings import Excerpt
+from affectra.data.scanning import Scan, Scanner, Span
+from affectra.errors import AffectraError
+from affectra.evaluation.adaptation import centred, lean
+from affectra.runtime.bundle import Manifest
+from affectra.runtime.graph import Graph
+from affectra.steps.chain import Steps
+from affectra.threads import in_threads
+
+
+class Timeline(NamedTuple):
+    """The segments or windows of some recordings. One with none has an entry that says why."""
+
+    rows: Ints
+    spans: Sequence[Span | tuple[None, None]]
+    estimates: Floats
+    status: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """Where a method takes `subjects`, a number for each row, it adapts to each of them."""
+
+    manifest: Manifest
+    front_end: FrontEnd
+    steps: Steps
+    graph: Graph
+    lean: Floats | float = 0.0
+    _all_cores: threading.Lock = field(default_factory=threading.Lock)
+
+    @property
+    def modality(self) -> str:
+        return self.front_end.modalities[0]
+
+    def estimates(
+        self, inputs: Inputs, subjects: Ints | None = None
+    ) -> tuple[Floats, Sequence[str]]:
+        """Probabilities or values, (n_rows, n_labels), and each row's status."""
+        twins: Ints = np.arange(len(inputs[self.modality]))
+        if self.modality == "text" and subjects is None:
+            # Real tables repeat themselves ("Great!", retweets), so each distinct text runs once.
+            twins = numbered(inputs["text"])
+            inputs = {"text": list(dict.fromkeys(inputs["text"]))}
+        scores = self.scores(inputs, subjects)
+        return self.calibrated(scores.by_row()[twins]), [scores.status[at] for at in twins.tolist()]
+
+    def scores(self, inputs: Inputs, subjects: Ints | None = None) -> Scores:
+        if not isinstance(self.front_end, Scanner):
+            pieces = self.steps.apply(self.front_end.prepare(inputs), subjects)
+            return self._centred(self._run(pieces), subjects)
+        scans = self._scans(inputs[self.modality], subjects, timeline=False)
+        parts = [self._joined(s.results if s.status == OK else []) for s in scans]
+        rows = np.arange(len(scans)).repeat([len(part.rows) for part in parts])
+        whole = replace(self._joined(parts), rows=rows, status=[scan.status for scan in scans])
+        return self._centred(whole, subjects)
+
+    def timeline(self, excerpts: Sequence[Excerpt | None], subjects: Ints | None) -> Timeline:
+        parts: list[Scores] = []
+        spans: list[Span | tuple[None, None]] = []
+        rows: list[int] = []
+        for row, scan in enumerate(self._scans(excerpts, subjects, timeline=True)):
+            parts += scan.results
+            spans += scan.spans
+            if scan.failure:
+                parts.append(replace(self._joined([]), status=[scan.failure]))
+                spans.append((None, None))
+            rows += [row] * (len(spans) - len(rows))
+        scores = self._centred(self._joined(parts), None if subjects is None else subjects[rows])
+        return Timeline(np.array(rows), spans, self.calibrated(scores.by_row()), scores.status)
+
+    def calibrated(self, outputs: Floats) -> Floats:
+        return self.manifest.calibration.estimates(outputs, self.manifest.task)
+
+    def adapted_to(self, baseline: Inputs) -> Self:
+        """The scorer for the one person whose unlabelled inputs these are."""
+        found = self.front_end.prepare(baseline) if self.steps.personal else self.scores(baseline)
+        if not len(found.rows):
+            raise AffectraError(f"the baseline can't serve: {next(iter(found.status), 'no rows')}.")
+        if isinstance(found, Pieces):
+            return replace(self, steps=self.steps.adapted_to(found))
+        return replace(self, lean=lean(found.outputs, self.manifest.calibration.centre))
+
+    def _scans(
+        self, excerpts: Sequence[Excerpt | None], subjects: Ints | None, timeline: bool
+    ) -> list[Scan[Scores]]:
+        scanner = self.front_end
+        assert isinstance(scanner, Scanner)
+        steps = [self.steps] * len(excerpts)
+        for own in members(subjects) if subjects is not None and self.steps.personal else []:
+            theirs = scanner.prepare({self.modality: [excerpts[row] for row in own]})
+            personal = self.steps.adapted_to(theirs)
+            for row in own:
+                steps[row] = personal
+
+        def scan(row: int) -> Scan[Scores]:
+            return scanner.scan(excerpts[row], lambda p: self._run(steps[row].apply(p)), timeline)
+
+        if len(excerpts) == 1:
+            return [scan(0)]
+        with self._all_cores:
+            return list(in_threads(scan, range(len(excerpts)), self.graph.threads))
+
+    def _run(self, pieces: Pieces) -> Scores:
+        first = self.manifest.first_output
+        own = self.graph.outputs(pieces)[:, first : first + len(self.manifest.labels)]
+        return pieces.scored(own - self.lean)
+
+    def _joined(self, parts: Sequence[Scores]) -> Scores:
+        return Scores.joined(parts, len(self.manifest.labels))
+
+    def _centred(self, scores: Scores, subjects: Ints | None) -> Scores:
+        if subjects is None or self.steps.personal:
+            return scores
+        centre = self.manifest.calibration.centre
+        return replace(scores, outputs=centred(scores.outputs, subjects[scores.rows], centre))

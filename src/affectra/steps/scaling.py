@@ -1,0 +1,50 @@
+"""Bringing features to one scale."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+
+from affectra.arrays import Floats
+from affectra.steps.base import IMAGINED_EXAMPLES, Step
+
+_FURTHEST = 10  # Deviations. One wild value shouldn't outvote every other feature.
+
+
+@dataclass(frozen=True)
+class Standardiser(Step):
+    """Each feature less its mean, over its deviation. A missing value becomes the mean."""
+
+    kind: ClassVar[str] = "standardise"
+    personal: ClassVar[bool] = True
+
+    mean: Floats
+    deviation: Floats
+
+    @classmethod
+    def fitted(cls, values: Floats) -> Self:
+        _, mean, variance = _moments(values)
+        # A feature that never varied has taught nothing, and stays silent if it varies later.
+        varies = variance > 1e-12 * mean**2
+        return cls(mean, np.where(varies, np.sqrt(variance), np.inf))
+
+    def __call__(self, values: Floats) -> Floats:
+        scaled = values - self.mean.astype(np.float32)
+        scaled /= self.deviation.astype(np.float32)
+        return np.nan_to_num(scaled.clip(-_FURTHEST, _FURTHEST, out=scaled), copy=False)
+
+    def adapted_to(self, values: Floats) -> Self:
+        count, mean, variance = _moments(values)
+        own = count / (count + IMAGINED_EXAMPLES)
+        variance = own * variance + (1 - own) * self.deviation**2
+        return type(self)(own * mean + (1 - own) * self.mean, np.sqrt(variance))
+
+
+def _moments(values: Floats) -> tuple[Floats, Floats, Floats]:
+    """Each feature's count, mean and variance, over the values that aren't missing."""
+    known = ~np.isnan(values)
+    count = known.sum(axis=0, dtype=np.float64)
+    mean = values.sum(axis=0, dtype=np.float64, where=known) / count.clip(min=1)
+    blocks = np.array_split(values, values.size // 2**22 + 1)
+    squares = sum(np.nansum((block - mean) ** 2, axis=0) for block in blocks)
+    return count, mean, np.asarray(squares / count.clip(min=1))
