@@ -20,7 +20,7 @@ def sound_track(path: Path, excerpt: Excerpt) -> Iterator[Signal]:
     options = {"format_whitelist": _FORMATS, "protocol_whitelist": "file"}
     opened = False
     try:
-        with av.open(f"file:{path}", options=options, metadata_errors="ignore") as container:
+        with av.open(f"file:{path}", options=options) as container:
             opened = True
             if not container.streams.audio:
                 raise Unusable("no sound track")
@@ -46,7 +46,7 @@ def _within(excerpt: Excerpt, blocks: Iterator[tuple[float, Signal]]) -> Iterato
 def _blocks(container: Any, start: float) -> Iterator[tuple[float, Signal]]:
     """Each block with the time of its first sample, from some point before `start`."""
     stream = container.streams.audio[0]
-    stream.thread_count = 1
+    stream.cctx.thread_count = 1
     origin = float((stream.start_time or 0) * stream.time_base)
     origin *= origin > SECONDS_MISSED  # Less is the codec's delay, which decoding takes out.
     if seeks := start > _SECONDS_TO_SETTLE:
