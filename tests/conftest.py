@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -168,6 +169,43 @@ def make_speech_encoder(tmp_path_factory):
 @pytest.fixture(scope="session")
 def tiny_whisper(make_speech_encoder):
     return make_speech_encoder("whisper")
+
+
+@pytest.fixture(scope="session")
+def eeg_table(tmp_path_factory):
+    return write_example("eeg", tmp_path_factory.mktemp("eeg"))
+
+
+@pytest.fixture(scope="session")
+def eeg_rows(eeg_table):
+    with eeg_table.open(newline="") as file:
+        return [row | {"eeg": str(eeg_table.parent / row["eeg"])} for row in csv.DictReader(file)]
+
+
+@pytest.fixture(scope="session")
+def eeg_model(eeg_table):
+    return affectra.train(eeg_table)
+
+
+@pytest.fixture(scope="session")
+def feature_rows():
+    noise = np.random.default_rng(0).normal(0, 0.2, (180, 3)).tolist()
+    return [
+        {"label": "abc"[at % 3], "subject": f"p{at // 30}"}
+        | {"AF3_alpha": at % 3 + x, "AF4_alpha": y, "AF4_beta": z}
+        for at, (x, y, z) in enumerate(noise)
+    ]
+
+
+@pytest.fixture(scope="session")
+def sequence_rows(tmp_path_factory):
+    folder, random, rows = tmp_path_factory.mktemp("sequences"), np.random.default_rng(0), []
+    for at in range(120):
+        steps = random.normal(2 * np.eye(3)[at % 3], 1, (random.integers(8, 20), 3))
+        steps[1] = np.nan
+        np.save(path := folder / f"{at}.npy", steps)
+        rows.append({"sequence": str(path), "label": "abc"[at % 3], "subject": f"p{at // 20}"})
+    return rows
 
 
 @pytest.fixture(scope="session")

@@ -13,7 +13,7 @@ LAYERS = [
     {"recipes"},
     {"models", "runtime"},
     {"evaluation"},
-    {"text", "speech", "steps"},
+    {"text", "speech", "eeg", "video", "steps"},
     {"data"},
     {"arrays", "atomic", "errors", "progress", "threads", "version"},
 ]

@@ -6,6 +6,8 @@ import affectra
 from affectra import Layout
 from affectra.data.examples import read_examples
 from affectra.data.readers import read_table
+from affectra.data.recordings import Excerpt
+from affectra.eeg.inspection import inspected
 from affectra.evaluation.protocols import plan
 from affectra.evaluation.splitter import Splitter
 
@@ -49,3 +51,31 @@ def test_the_baseline_holds_on_new_respondents(real_data):
     result = affectra.evaluate(real_data / "text/isear.csv", recipe="tfidf", folds=3)
     assert (result.protocol, result.n) == ("new-subject", 7666)
     assert 0.55 < result.metrics["accuracy"] < 0.7
+
+
+def test_published_audio_and_video_files_get_a_prediction(real_data, speech_model):
+    rows = speech_model.predict([real_data / "files/audio", real_data / "files/video"])
+    assert [row["status"] for row in rows] == ["ok"] * 16
+
+
+@pytest.mark.parametrize(
+    ("pattern", "n_channels", "rate"),
+    [
+        ("bdf/*.bdf", 66, 2048),
+        ("brainvision/*.vhdr", 26, 1000),
+        ("edf/*", 136, 512),
+        ("eeglab/*", 15, 256),
+        ("emotiv/*", 14, 128),
+        ("fif/*", 2, 200),
+        ("gameemo/*", 14, 128),
+        ("muse_lsl/*", 4, 256),
+        ("openbci/*", 8, 250),
+        ("phyaat/*", 14, 128),
+        ("sleep_edf/*psg.edf", 2, 100),
+        ("xdf/openbci*", 8, 1000),
+    ],
+)
+def test_devices_files_open_with_their_channels_and_rate(real_data, pattern, n_channels, rate):
+    layout = Layout(rate=128 if pattern.startswith(("gameemo", "phyaat")) else None)
+    found = [inspected(Excerpt(f, layout=layout)) for f in (real_data / "files/eeg").glob(pattern)]
+    assert {(len(each.channels), each.rate) for each in found} == {(n_channels, rate)}

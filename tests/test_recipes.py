@@ -10,13 +10,16 @@ import pytest
 import affectra
 from affectra import AffectraError
 from affectra.recipes import RECIPES, choose_recipe
+from affectra.recipes.signal_networks import SIGNAL_NETWORKS
 
 TASKS = {
     "single-label": ({}, "accuracy"),
     "multi-label": ({"target": ["first", "early"]}, "macro_f1"),
     "regression": ({"target": "rank"}, "concordance"),
 }
-ROWS = {"text": "example_rows", "audio": "speech_rows"}
+ROWS = {"text": "example_rows", "audio": "speech_rows", "eeg": "eeg_rows"}
+ROWS |= {"features": "feature_rows", "sequence": "sequence_rows"}
+KERNELS = ("linear", "poly", "rbf", "sigmoid")
 # Each way of fitting meets every task. An export takes seconds, so the other recipes meet one.
 CASES = [
     *((recipe, "text", task) for recipe in ("transformer", "tfidf") for task in TASKS),
@@ -24,6 +27,19 @@ CASES = [
     ("audio-transformer", "audio", "single-label"),
     ("audio-transformer+best", "audio", "regression"),
     ("audio-cnn", "audio", "multi-label"),
+    *((recipe, "features", task) for recipe in ("svm", "forest") for task in TASKS),
+    *((f"fcm-svm+{kernel}", "eeg", "single-label") for kernel in KERNELS),
+    ("linear", "sequence", "single-label"),
+    ("tangent-space", "eeg", "single-label"),
+    ("cnn-lstm", "eeg", "single-label"),
+    ("cnn-lstm-forest", "eeg", "single-label"),
+    ("fcm-cnn-lstm+svm", "features", "single-label"),
+    ("lstm", "features", "regression"),
+    ("bilstm", "sequence", "single-label"),
+    ("attention-rnn", "sequence", "multi-label"),
+    ("eeg-transformer", "sequence", "single-label"),
+    *((recipe, "eeg", "single-label") for recipe in ("cnn-gru", "resnet", "vgg", "cnn-3d")),
+    ("multi-branch-cnn", "eeg", "single-label"),
 ]
 
 
@@ -35,11 +51,15 @@ class Case(NamedTuple):
 
 @pytest.fixture(scope="module")
 def settings(tiny_settings, tiny_whisper):
+    small = {"width": 16, "epochs": 12, "batch_size": 8, "learning_rate": 5e-3, "dropout": 0}
     return {
         "transformer": tiny_settings,
         "audio-transformer": {"encoder": tiny_whisper},
         "audio-transformer+best": {"encoder": tiny_whisper, "epochs": 2},
         "audio-cnn": {"width": 32, "epochs": 12, "batch_size": 4, "augment": False},
+        **{f"fcm-svm+{kernel}": {"kernel": kernel} for kernel in KERNELS},
+        **{recipe.name: small for recipe in SIGNAL_NETWORKS},
+        "fcm-cnn-lstm+svm": small | {"top": "svm"},
     }
 
 
@@ -62,7 +82,8 @@ def case(request, settings, tmp_path_factory):
     name, modality, task = request.param
     recipe, _, preset = name.partition("+")
     rows = with_every_task(request.getfixturevalue(ROWS[modality]))
-    options = {"recipe": recipe, "preset": preset or "fast", "settings": settings.get(name)}
+    preset = "best" if preset == "best" else "fast"
+    options = {"recipe": recipe, "preset": preset, "settings": settings.get(name)}
     options |= TASKS[task][0]
     model = affectra.train(rows, tmp_path_factory.mktemp("trained") / "model", **options)
     assert (model.task, model.modality) == (task, modality)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from affectra.version import __version__
 
 if TYPE_CHECKING:
-    from affectra.api import evaluate, train
+    from affectra.api import channels, evaluate, train
     from affectra.data.table import Layout
     from affectra.errors import AffectraError
     from affectra.evaluation.result import Evaluation
@@ -23,6 +23,7 @@ __all__ = [
     "Layout",
     "Model",
     "__version__",
+    "channels",
     "evaluate",
     "load",
     "train",
@@ -34,6 +35,7 @@ _HOMES = {
     "Evaluation": "evaluation.result",
     "Layout": "data.table",
     "Model": "runtime.model",
+    "channels": "api",
     "evaluate": "api",
     "load": "runtime.model",
     "train": "api",

@@ -8,12 +8,16 @@ from pathlib import Path
 from typing import Any
 
 from affectra.data.examples import Examples, read_examples
+from affectra.data.features import with_features_chosen
 from affectra.data.modalities import modalities_of
-from affectra.data.readers import Source, read_table
+from affectra.data.readers import Source
+from affectra.data.sources import labelled_source
 from affectra.data.table import Layout, Table
+from affectra.eeg.events import labelled_by_annotations
 from affectra.errors import AffectraError, require_extra
 from affectra.evaluation.adaptation import adapts
 from affectra.evaluation.result import Evaluation
+from affectra.experiments.channels import ChannelRanking, rank_channels
 from affectra.experiments.cross_validation import cross_validate
 from affectra.experiments.given_model import evaluate_model
 from affectra.recipes import choose_recipe
@@ -41,7 +45,7 @@ def train(
     from affectra.experiments.final_model import train_bundle
 
     _check_seed(seed)
-    examples, chosen = _with_recipe(read_table(table, Layout(**layout)), recipe, preset, settings)
+    examples, chosen = _with_recipe(_labelled(table, layout), recipe, preset, settings)
     if output is not None:
         train_bundle(examples, chosen, Path(output), adapts(adapt), seed)
         return Model(Path(output))
@@ -72,7 +76,7 @@ def evaluate(
     person's unlabelled rows. `layout` takes the fields of `Layout`.
     """
     _check_seed(seed)
-    table = read_table(table, Layout(**layout))
+    table = _labelled(table, layout)
     if model is None:
         if label_map:
             raise AffectraError("--map pairs labels with a model's, so it needs --model.")
@@ -85,10 +89,41 @@ def evaluate(
             "--folds don't go with --model."
         )
     model = model if isinstance(model, Model) else Model(model)
-    examples = read_examples(table, [model.modality])
+    examples = read_examples(model.scorer.viewing(table), [model.modality])
     if protocol and "split" not in examples.groups:
         raise AffectraError(f"{examples.source} has no split column, which 'given' needs.")
     return evaluate_model(examples, model, label_map or {}, adapts(adapt), seed)
+
+
+def channels(
+    table: Source,
+    *,
+    recipe: str | None = None,
+    preset: str = "fast",
+    settings: Mapping[str, Any] | None = None,
+    protocol: str | None = None,
+    folds: int | None = None,
+    adapt: str | None = None,
+    seed: int = 0,
+    **layout: Any,
+) -> ChannelRanking:
+    """Rank electrodes and bands by ablation, and score the best few electrodes on their own."""
+    _check_seed(seed)
+    examples, chosen = _with_recipe(_labelled(table, layout), recipe, preset, settings)
+    return rank_channels(
+        examples, chosen, protocol, 5 if folds is None else folds, adapts(adapt), seed
+    )
+
+
+def _labelled(source: Source, layout: Mapping[str, Any]) -> Table:
+    """The table. With no label column, recordings of EEG give their annotations."""
+    table = labelled_source(source, Layout(**layout))
+    is_labelled = table.layout.target or table.find("label") is not None
+    return (
+        table
+        if is_labelled or "eeg" not in modalities_of(table)
+        else labelled_by_annotations(table)
+    )
 
 
 def _with_recipe(
@@ -97,7 +132,8 @@ def _with_recipe(
     """The recipe for a table, and the examples in the modality that it reads."""
     modalities = modalities_of(table)
     recipe = choose_recipe(modalities, name, preset, settings or {})
-    return read_examples(table, [m for m in modalities if m in recipe.modalities]), recipe
+    read = [modality for modality in modalities if modality in recipe.modalities]
+    return read_examples(with_features_chosen(table) if "features" in read else table, read), recipe
 
 
 def _check_seed(seed: int) -> None:

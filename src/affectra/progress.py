@@ -23,3 +23,14 @@ def progress_bar(title: str, total: int | None, done: int = 0) -> Iterator[Calla
     with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(title, total=total, completed=done)
         yield lambda amount: bar.advance(task, amount)
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Without notes, for a step that repeats many times."""
+    level = log.level
+    log.setLevel(max(level, logging.WARNING))
+    try:
+        yield
+    finally:
+        log.setLevel(level)

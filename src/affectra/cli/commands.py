@@ -5,8 +5,11 @@ import json
 import logging
 import sys
 from argparse import Namespace
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
+
+import msgspec
 
 import affectra
 from affectra.cli.inputs import labelled_table, layout_of, model_and_tables
@@ -21,7 +24,9 @@ def run(arguments: Namespace) -> None:
             sys.stdout.reconfigure(encoding="utf-8", errors="replace", newline="")
     log.handlers = [_Notes()]
     log.setLevel(logging.INFO)
-    commands = {c.__name__: c for c in (predict, train, evaluate, recipes, example)}
+    commands = {
+        c.__name__: c for c in (predict, train, evaluate, channels, inspect, recipes, example)
+    }
     commands["import"] = import_corpus
     commands[arguments.command](arguments)
 
@@ -70,10 +75,24 @@ def evaluate(arguments: Namespace) -> None:
             label_map=dict(arguments.map),
             **_training(arguments),
         )
-    if arguments.json:
-        print(json.dumps(result.to_dict()))
-    else:
-        print_evaluation(result)
+    _show(result, arguments, print_evaluation)
+
+
+def channels(arguments: Namespace) -> None:
+    from affectra.report.terminal import print_ranking
+
+    with labelled_table(arguments) as table:
+        options = {"protocol": arguments.protocol, "folds": arguments.folds}
+        _show(affectra.channels(table, **options, **_training(arguments)), arguments, print_ranking)
+
+
+def inspect(arguments: Namespace) -> None:
+    from affectra.data.recordings import Excerpt
+    from affectra.eeg.inspection import inspected
+    from affectra.report.terminal import print_inspection
+
+    excerpt = Excerpt(Path(arguments.file), layout=layout_of(arguments))
+    _show(inspected(excerpt), arguments, print_inspection)
 
 
 def recipes(arguments: Namespace) -> None:
@@ -103,9 +122,17 @@ def import_corpus(arguments: Namespace) -> None:
     log.info("Wrote %s to %s.", counted(count, "row"), arguments.output)
 
 
+def _show(result: Any, arguments: Namespace, for_people: Callable[[Any], None]) -> None:
+    if arguments.json:
+        print(msgspec.json.encode(result).decode())
+    else:
+        for_people(result)
+
+
 def _training(arguments: Namespace) -> dict[str, Any]:
     options = {"recipe": arguments.recipe, "settings": dict(arguments.set), "seed": arguments.seed}
     options["adapt"] = arguments.adapt
+    options["settings"] |= {"channels": arguments.channels} if arguments.channels else {}
     return options | ({"preset": arguments.preset} if arguments.preset else {})
 
 

@@ -1,5 +1,6 @@
 """From command-line arguments to tables."""
 
+import re
 import sys
 import tempfile
 from argparse import Namespace
@@ -12,15 +13,27 @@ from typing import TYPE_CHECKING, Any
 
 import affectra
 from affectra.data.modalities import modalities_of
-from affectra.data.readers import read_piped, read_table
+from affectra.data.readers import read_piped
 from affectra.data.readers.decoding import TextFile
-from affectra.data.sources import recorded_modality, tables_in
+from affectra.data.sources import (
+    files_in,
+    is_headset_file,
+    labelled_source,
+    recorded_modality,
+    tables_in,
+)
 from affectra.data.table import Layout, Table
 from affectra.errors import AffectraError
 from affectra.progress import log
 
 if TYPE_CHECKING:
     from affectra.runtime.model import Model
+
+_NO_MODEL_OF_EEG = (
+    "no model of EEG or of features is bundled, since none would carry across headsets.\n"
+    "  Train one on your own data with `affectra train TABLE -o DIR`, and pass --model DIR."
+)
+_HEADSET_HEADER = re.compile(rb"^%OpenBCI|(?:TP9|AF3|Fp1)\W.*(?:TP10|AF4|Fp2)\W", re.IGNORECASE)
 
 
 @contextmanager
@@ -32,6 +45,8 @@ def model_and_tables(arguments: Namespace) -> Iterator[tuple["Model", list[Table
     model = load(arguments.model) if arguments.model else None
     paths = [Path(name) for name in arguments.inputs if name != "-"]
     modality = model.modality if model else recorded_modality(paths) or "text"
+    if not model and (modality == "eeg" or any(map(_is_headset_file, paths[:1]))):
+        raise AffectraError(_NO_MODEL_OF_EEG)
     if arguments.text and modality != "text":
         raise AffectraError(f"--text needs a model of text, and can't go with one of {modality}.")
     layout, document = layout_of(arguments), arguments.timeline
@@ -47,8 +62,19 @@ def model_and_tables(arguments: Namespace) -> Iterator[tuple["Model", list[Table
         yield model or load(_bundled_for(tables[0])), tables
 
 
+def _is_headset_file(path: Path) -> bool:
+    file = next(iter(files_in(path)), path)
+    if not is_headset_file(file):
+        return False
+    with file.open("rb") as stream:
+        return bool(_HEADSET_HEADER.search(stream.read(2000)))
+
+
 def _bundled_for(table: Table) -> str:
     modalities = modalities_of(table)
+    if not {"text", "audio", "video"} & set(modalities):
+        lacks = "has no text column. If it holds texts, name theirs with --column text=NAME"
+        raise AffectraError(f"{table.name} {lacks}.\n  Otherwise: {_NO_MODEL_OF_EEG}")
     if "text" in modalities and "audio" in modalities:
         log.info("%s: reading its text. For its audio, use --model speech.", table.name)
     return "text" if "text" in modalities else "speech"
@@ -60,9 +86,10 @@ def labelled_table(arguments: Namespace) -> Iterator[Table]:
     if arguments.label_names:
         file = TextFile.at(Path(arguments.label_names), arguments.label_names, None)
         names = [line.strip() for line in file.lines() if line.strip()]
-    layout = layout_of(arguments, target=arguments.target, label_names=names)
+    named = {name: getattr(arguments, name) for name in ("target", "features", "events")}
+    layout = layout_of(arguments, label_names=names, **named)
     with _standard_input([arguments.data], layout, document=False) as piped:
-        yield piped[0] if piped else read_table(arguments.data, layout)
+        yield piped[0] if piped else labelled_source(arguments.data, layout)
 
 
 @contextmanager
@@ -77,5 +104,6 @@ def _standard_input(names: list[str], layout: Layout, document: bool) -> Iterato
 
 def layout_of(arguments: Namespace, **targets: Any) -> Layout:
     columns = {role.lower(): name for role, name in arguments.column}
-    named = {name: getattr(arguments, name) for name in ("header", "sheet", "encoding", "channel")}
-    return Layout(columns, **named, **targets)
+    plain = ("header", "sheet", "encoding", "channel", "rate", "unit")
+    named = {name: getattr(arguments, name) for name in plain}
+    return Layout(columns, electrodes=dict(arguments.electrode), **named, **targets)

@@ -8,7 +8,7 @@ from affectra.version import __version__
 def build_parser() -> ArgumentParser:
     parser = ArgumentParser(
         prog="affectra",
-        description="Recognise emotion in text and speech, train on a table, get a fair score.",
+        description="Recognise emotion in text, speech and EEG, and get a fair score.",
         epilog='Try: affectra predict --text "What a wonderful day!"',
     )
     parser.add_argument("--version", action="version", version=f"affectra {__version__}")
@@ -17,6 +17,8 @@ def build_parser() -> ArgumentParser:
         ("predict", "Add a prediction to every row.", _predict),
         ("train", "Train a model on a labelled table.", _train),
         ("evaluate", "Score a model, or train and test a recipe.", _evaluate),
+        ("channels", "Rank the electrodes and bands of EEG.", _channels),
+        ("inspect", "Show what is read from a recording, and its quality.", _inspect),
         ("import", "Turn a corpus's folder into a table.", _import),
         ("recipes", "List the recipes and their settings.", _json_option),
         ("example", "Write a small generated table to try the commands on.", _example),
@@ -50,6 +52,11 @@ def _evaluate(command: ArgumentParser) -> None:
     add = command.add_argument
     add("--model", metavar="NAME|DIR", help="score this model instead of training one")
     _pairs_option(command, "--map", "A=B", "with --model: count label A as B")
+    _channels(command)
+
+
+def _channels(command: ArgumentParser) -> None:
+    add = command.add_argument
     add("--protocol", help="given, new-subject, new-session, new-trial, new-dialogue or random")
     add("--folds", type=int, metavar="N", help="default: 5")
     _json_option(command)
@@ -57,8 +64,14 @@ def _evaluate(command: ArgumentParser) -> None:
     _labelled_table_options(command)
 
 
+def _inspect(command: ArgumentParser) -> None:
+    command.add_argument("file", metavar="FILE", help="a recording of EEG")
+    _json_option(command)
+    _table_options(command)
+
+
 def _example(command: ArgumentParser) -> None:
-    command.add_argument("name", metavar="NAME", help="text or speech")
+    command.add_argument("name", metavar="NAME", help="text, speech or eeg")
     command.add_argument("folder", metavar="FOLDER")
 
 
@@ -78,6 +91,7 @@ def _recipe_options(command: ArgumentParser) -> None:
     group.add_argument("--recipe", metavar="NAME", help="see `affectra recipes`")
     group.add_argument("--preset", metavar="fast|best", help="default: fast")
     _pairs_option(group, "--set", "KEY=VALUE", "change a setting of the recipe")
+    group.add_argument("--channels", metavar="A,B", help="the electrodes to learn from")
     group.add_argument("--adapt", choices=["subject"], help="use each person's unlabelled rows")
     group.add_argument("--seed", type=int, default=0, metavar="N", help="default: 0")
 
@@ -89,6 +103,8 @@ def _labelled_table_options(command: ArgumentParser) -> None:
         "--target", default=(), metavar="A,B", help="numeric columns to predict, instead of a label"
     )
     add("--label-names", metavar="FILE", help="names for the labels 0, 1, ..., one a line")
+    add("--features", nargs="?", const=True, default=False, metavar="A,B", help="numeric inputs")
+    add("--events", default=(), metavar="A,B", help="the annotations to take as labels")
 
 
 def _table_options(command: ArgumentParser) -> _ActionsContainer:
@@ -98,6 +114,9 @@ def _table_options(command: ArgumentParser) -> _ActionsContainer:
     group.add_argument("--sheet", metavar="NAME", help="the sheet of a workbook")
     group.add_argument("--encoding", metavar="NAME", help="if not UTF-8, UTF-16 or cp1252")
     group.add_argument("--channel", metavar="left|right|N", help="hear one side of a call")
+    group.add_argument("--rate", type=float, metavar="HZ", help="for EEG with no timestamps")
+    group.add_argument("--unit", metavar="V|mV|uV", help="for EEG whose unit is unclear")
+    _pairs_option(group, "--electrode", "AF7=NAME", "what the recordings call an electrode")
     return group
 
 

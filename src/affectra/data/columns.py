@@ -32,6 +32,7 @@ _KNOWN = {name for groups in _NAMES.values() for group in groups for name in gro
 _NAMES |= {
     "start": ("start", "start_s start_sec start_seconds start_time onset"),
     "end": ("end", "end_s end_sec end_seconds end_time stop"),
+    "rate": ("rate sampling_rate sample_rate sfreq",),
 }
 ROLES = tuple(_NAMES)
 

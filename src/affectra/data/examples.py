@@ -12,7 +12,6 @@ from affectra.data.columns import named_column
 from affectra.data.labels import Place, group_name, label_targets, numeric_targets
 from affectra.data.modalities import modalities_of, read_cells
 from affectra.data.pieces import Inputs
-from affectra.data.recordings import Excerpt
 from affectra.data.table import Table
 from affectra.data.targets import Targets
 from affectra.errors import AffectraError, listed, shortened
@@ -131,4 +130,4 @@ def _sides(names: Sequence[str], labelled: Bools, place: Place) -> list[str]:
 
 
 def _content(cell: Any) -> bytes:
-    return (cell.digest() if isinstance(cell, Excerpt) else cell or "").encode(errors="replace")
+    return (cell.digest() if hasattr(cell, "digest") else cell or "").encode(errors="replace")

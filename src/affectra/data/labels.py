@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from affectra.data.numbers import MISSING, read_numbers
+from affectra.data.numbers import MISSING, read_matrix
 from affectra.data.table import cell_text
 from affectra.data.targets import Targets
 from affectra.errors import AffectraError, shortened
@@ -83,8 +83,8 @@ def label_targets(cells: Sequence[Any], numbered_names: Sequence[str], place: Pl
 
 def numeric_targets(columns: Mapping[str, Sequence[Any]], place: Place) -> Targets:
     """Multi-label if every value is 0 or 1, else regression. An empty cell is masked."""
-    numbers = [read_numbers(cells, name, place) for name, cells in columns.items()]
-    values = np.stack(numbers, axis=1).astype(np.float32)
+    numbers = [read_matrix(list(zip(cells)), [name], place) for name, cells in columns.items()]
+    values = np.concatenate(numbers, axis=1, dtype=np.float32)
     binary = np.isin(values[~np.isnan(values)], (0, 1)).all()
     return Targets("multi-label" if binary else "regression", tuple(columns), values)
 

@@ -8,13 +8,24 @@ from typing import Any
 import numpy as np
 
 from affectra.data.columns import plain
-from affectra.data.recordings import RECORDING_SUFFIXES, ExcerptReader, Signal
+from affectra.data.features import has_prose, numeric_columns, read_measures
+from affectra.data.recordings import (
+    HEADSET_TEXT,
+    RECORDING_SUFFIXES,
+    Excerpt,
+    ExcerptReader,
+    Signal,
+    is_mne,
+    named_file,
+)
 from affectra.data.table import Row, Table, cell_text
+from affectra.errors import AffectraError
 
 FILE_MODALITIES = ("audio", "eeg", "video", "sequence")
 
 _ANY_FILE = {"file", "filename", "file_name", "path", "filepath", "file_path", "recording"}
 _ROWS_SAMPLED = 1000
+_MOST_NUMBERS_BESIDE_FILES = 4  # With more, the files are only where the features came from.
 
 
 def modalities_of(table: Table) -> list[str]:
@@ -26,6 +37,8 @@ def modalities_of(table: Table) -> list[str]:
         if at is not None and (named or any(_is_recording(row[at]) for _, row in table.rows())):
             found.append(modality)
     found = found or [m for m in RECORDING_SUFFIXES if _column_of_files(table, m) is not None]
+    if table.layout.features or (not found and _has_only_features(table)):
+        found.append("features")
     return found or ["text"]  # Asking for that column then says what the table lacks.
 
 
@@ -41,7 +54,11 @@ def column_of(table: Table, modality: str) -> int:
 
 def read_cells(table: Table, modality: str) -> Iterator[tuple[Row, Any]]:
     """Each row, with its cell of a modality in the form that front ends take."""
+    if modality == "features":
+        return read_measures(table)
     at = column_of(table, modality)
+    if modality == "sequence":
+        return ((row, _sequence(table, at, row)) for row in table.rows())
     if modality != "text":
         read = ExcerptReader(table, at)
         return ((row, read(*row)) for row in table.rows())
@@ -53,20 +70,38 @@ def read_cells(table: Table, modality: str) -> Iterator[tuple[Row, Any]]:
     return ((row, text_of(*row)) for row in table.rows())
 
 
+def _has_only_features(table: Table) -> bool:
+    return ("text" in table.layout.columns or not has_prose(table)) and bool(numeric_columns(table))
+
+
+def _sequence(table: Table, at: int, row: Row) -> Excerpt | None:
+    place, cell = table.place(row[0]), row[1][at]
+    if isinstance(cell, np.ndarray | list):
+        try:
+            return Excerpt(Signal(np.asarray(cell, np.float32), 1.0), place=place)
+        except (ValueError, TypeError):
+            raise AffectraError(f"{place}: a sequence is numbers, as (steps, features).") from None
+    path = named_file(table, cell)
+    return path and Excerpt(path, place=place)
+
+
 def _column_of_files(table: Table, modality: str) -> int | None:
     """A column such as `path`, if the endings of its files say that it is this modality's."""
     if modality in table.layout.columns:
         return None
+    suffixes = RECORDING_SUFFIXES[modality]
+    if modality == "eeg" and not numeric_columns(table)[_MOST_NUMBERS_BESIDE_FILES:]:
+        suffixes += HEADSET_TEXT
     for at, name in enumerate(table.columns):
         if plain(name) in _ANY_FILE:
             names = (cell_text(row[at]).lower() for _, row in islice(table.rows(), _ROWS_SAMPLED))
-            if any(name.strip().endswith(RECORDING_SUFFIXES[modality]) for name in names):
+            if any(name.strip().endswith(suffixes) for name in names):
                 return at
     return None
 
 
 def _is_recording(cell: Any) -> bool:
-    if isinstance(cell, Signal | PurePath | np.ndarray | tuple | list | dict):
+    if isinstance(cell, Signal | PurePath | np.ndarray | tuple | list | dict) or is_mne(cell):
         return True
     stem, _, suffix = cell_text(cell).strip().rpartition(".")
     return bool(stem) and len(suffix) <= 4 and any(map(str.isalpha, suffix))

@@ -1,9 +1,9 @@
 """Columns of numbers, as different countries write them."""
 
-import math
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,8 @@ from affectra.data.table import cell_text
 from affectra.errors import AffectraError, shortened
 
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "<na>"}
-_WORDS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+_LARGEST = 1e30
+_WORDS = {"true": "1", "yes": "1", "false": "0", "no": "0", "inf": "", "-inf": ""}
 _SPACES_AND_SIGNS = str.maketrans({"−": "-", " ": None, "'": None})
 
 
@@ -25,23 +26,41 @@ def _written_with(point: str, thousands: str) -> re.Pattern[str]:
 _WITH_POINT, _WITH_COMMA = _written_with(".", ","), _written_with(",", ".")
 
 
-def read_numbers(cells: Sequence[Any], column: str, place: Callable[[int], str]) -> Floats:
-    """A column as floats, NaN where missing. The whole column decides what a comma means."""
-    texts = [_tidied(cell) for cell in cells]
+Locate = Callable[[int], tuple[str, str]]
+"""A cell's position -> where a user finds its row, and its column's name."""
 
-    def refuse(at: int, reason: str) -> AffectraError:
-        value = shortened(cell_text(cells[at]))
-        return AffectraError(f"{place(at)}: '{value}' in column '{column}' {reason}")
 
+def is_number(cell: Any) -> bool:
+    text = _tidied(cell)
+    return bool(_WITH_POINT.fullmatch(text) or _WITH_COMMA.fullmatch(text))
+
+
+def read_numbers(cells: Sequence[Any], locate: Locate) -> Floats:
+    """As floats, NaN where missing or infinite. All the cells decide what a comma means."""
+    try:
+        values = np.array(cells, np.float64).reshape(len(cells))
+    except (ValueError, TypeError, OverflowError):
+        values = _read_one_by_one(cells, locate)
+    values[np.isinf(values)] = np.nan  # As the logarithm of a flat channel's power is.
+    if len(excess := np.flatnonzero(np.abs(values) > _LARGEST)):
+        raise _refusal(cells, locate, int(excess[0]), f"is too large: the limit is {_LARGEST:g}.")
+    return values
+
+
+def _refusal(cells: Sequence[Any], locate: Locate, at: int, reason: str) -> AffectraError:
+    place, column = locate(at)
+    value = shortened(cell_text(cells[at]))
+    return AffectraError(f"{place}: '{value}' in column '{shortened(column)}' {reason}")
+
+
+def _read_one_by_one(cells: Sequence[Any], locate: Locate) -> Floats:
+    texts, refuse = [_tidied(cell) for cell in cells], partial(_refusal, cells, locate)
     typed = {at: text for at, text in enumerate(texts) if text and isinstance(cells[at], str)}
     needs_comma = [at for at, text in typed.items() if not _WITH_POINT.fullmatch(text)]
     needs_point = [at for at, text in typed.items() if not _WITH_COMMA.fullmatch(text)]
     if not_numbers := set(needs_comma) & set(needs_point):
-        raise refuse(
-            min(not_numbers),
-            f"isn't a number.\n  Empty the cell to mask it, or for classes use "
-            f"--column label={column}.",
-        )
+        mend = "Empty the cell to mask it, or for classes use --column label=NAME."
+        raise refuse(min(not_numbers), f"isn't a number.\n  {mend}")
     if needs_comma and needs_point:
         raise refuse(needs_comma[0], "has a decimal comma, where others have a point.")
     with_comma = next((at for at, text in typed.items() if "," in text), None)
@@ -56,11 +75,18 @@ def read_numbers(cells: Sequence[Any], column: str, place: Callable[[int], str])
                 values[at] = float(text.translate(marks) if at in typed else text)
             except ValueError:
                 raise refuse(at, "isn't a number.") from None
-            if not math.fabs(values[at]) < 1e15:
-                raise refuse(at, "is too large: the limit is 1e15.")
     return values
 
 
 def _tidied(cell: Any) -> str:
     text = unicodedata.normalize("NFKC", cell_text(cell)).strip().lower()
     return "" if text in MISSING else _WORDS.get(text, text).translate(_SPACES_AND_SIGNS)
+
+
+def read_matrix(
+    rows: Sequence[Sequence[Any]], names: Sequence[str], place: Callable[[int], str]
+) -> Floats:
+    """Rows with a cell for each name: (n_rows, n_names)."""
+    cells = [None if cell == "" else cell for row in rows for cell in row]
+    values = read_numbers(cells, lambda at: (place(at // len(names)), names[at % len(names)]))
+    return values.reshape(len(rows), len(names))

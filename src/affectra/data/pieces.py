@@ -107,6 +107,17 @@ class Pieces:
     def as_one_row(self, status: str) -> "Pieces":
         return replace(self, rows=np.zeros_like(self.rows), status=[status])
 
+    def each_alone(self) -> "Pieces":
+        """With a row for each piece."""
+        return replace(self, rows=np.arange(len(self)), status=[OK] * len(self))
+
+    def means(self) -> Floats:
+        """Of each piece's `VALUES`: (n_pieces, n_features)."""
+        values = self.steps[VALUES]
+        if len(values) == len(self):
+            return values
+        return np.asarray(np.add.reduceat(values, self.starts) / self.lengths[:, None], np.float32)
+
     def with_values(self, values: Floats) -> "Pieces":
         return replace(self, steps={VALUES: values})
 
@@ -143,6 +154,12 @@ class Pieces:
     def scored(self, outputs: Floats) -> Scores:
         """With outputs of (n_pieces, n_outputs). A longer piece counts for more in its row."""
         return Scores(outputs, self.rows, self.lengths, self.status)
+
+
+def one_each(vectors: Floats) -> Pieces:
+    """A row, a piece and a step for each of (n, width)."""
+    rows = np.arange(len(vectors))
+    return Pieces({VALUES: vectors}, np.ones_like(rows), rows, [OK] * len(rows))
 
 
 def _rows_in_turn(parts: Sequence[Pieces | Scores]) -> Ints:

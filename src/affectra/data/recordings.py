@@ -5,14 +5,15 @@ import math
 import os
 import re
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from affectra.arrays import Array
+from affectra.data.numbers import read_numbers
 from affectra.data.table import Layout, Table, cell_text, is_blank
 from affectra.errors import AffectraError, shortened
 
@@ -25,6 +26,8 @@ RECORDING_SUFFIXES = {
     "audio": (*PLAIN_AUDIO, *CONTAINERS),
     "eeg": (".edf", ".bdf", ".vhdr", ".set", ".fif", ".xdf"),
 }
+HEADSET_TEXT = (".csv", ".tsv", ".txt")
+"""A table or a headset's recording: only the content tells."""
 NO_FILE, UNREADABLE = "no such file", "unreadable file"
 AFTER_THE_END = "starts after the recording ends"
 
@@ -35,6 +38,12 @@ class Unusable(Exception):
     """One recording can't serve, and the others go on. The message is its row's status."""
 
 
+class Annotation(NamedTuple):
+    start: float
+    duration: float
+    text: str
+
+
 @dataclass(frozen=True, eq=False)
 class Signal:
     """A recording in memory."""
@@ -43,6 +52,8 @@ class Signal:
     """(n_samples, n_channels)."""
     rate: float
     channels: tuple[str, ...] = ()
+    unit: str | None = None
+    annotations: tuple[Annotation, ...] = ()
 
     def __repr__(self) -> str:
         return f"<{len(self.samples) / self.rate:.2f} s at {self.rate:g} Hz>"
@@ -60,6 +71,8 @@ class Excerpt:
     """Where the table names it, for messages."""
     loaded: Signal | None = field(default=None, compare=False)
     """The excerpt as its reader gave it, kept to spare a second reading."""
+    hidden: frozenset[str] = frozenset()
+    """Electrodes, bands or frames for the front end to leave out, to see what they are worth."""
 
     def __str__(self) -> str:
         name = f"'{self.source.name}'" if isinstance(self.source, Path) else "the array"
@@ -97,28 +110,25 @@ class ExcerptReader:
     def __init__(self, table: Table, column: int) -> None:
         self.table, self.column = table, column
         self.bounds = {role: table.find(role) for role in ("start", "end")}
+        self.rate = table.find("rate") if column == table.find("eeg") else None
 
     def __call__(self, number: int, cells: Any) -> Excerpt | None:
         place, cell = self.table.place(number), cells[self.column]
-        source = as_signal(cell, self.table.layout, place) or self._path(cell)
+        layout = self._layout(cells, place)
+        source = as_signal(cell, layout, place) or named_file(self.table, cell)
         if source is None:
             return None
         start, end = (self._seconds(role, cells, place) for role in self.bounds)
-        excerpt = Excerpt(
-            source, start or 0.0, math.inf if end is None else end, self.table.layout, place
-        )
+        excerpt = Excerpt(source, start or 0.0, math.inf if end is None else end, layout, place)
         if excerpt.end < excerpt.start:
             raise AffectraError(f"{place}: the end, {end:g}, comes before the start, {start:g}.")
         return excerpt
 
-    def _path(self, cell: Any) -> Path | None:
-        if is_blank(cell):
-            return None
-        name = cell_text(cell).strip()
-        path = self.table.folder / os.path.expanduser(name)  # noqa: PTH111 (never raises)
-        if "\\" in name and not os.path.exists(path):  # noqa: PTH110
-            return self.table.folder / name.replace("\\", "/")  # The table comes from Windows.
-        return path
+    def _layout(self, cells: Any, place: str) -> Layout:
+        if self.rate is None or is_blank(cells[self.rate]):
+            return self.table.layout
+        (rate,) = read_numbers([cells[self.rate]], lambda _: (place, "rate"))
+        return replace(self.table.layout, rate=float(rate))
 
     def _seconds(self, role: str, cells: Any, place: str) -> float | None:
         at = self.bounds[role]
@@ -134,10 +144,22 @@ class ExcerptReader:
         return hours * 3600 + minutes * 60 + seconds
 
 
+def named_file(table: Table, cell: Any) -> Path | None:
+    if is_blank(cell):
+        return None
+    name = cell_text(cell).strip()
+    path = table.folder / os.path.expanduser(name)  # noqa: PTH111 (never raises)
+    if "\\" in name and not os.path.exists(path):  # noqa: PTH110
+        return table.folder / name.replace("\\", "/")  # The table comes from Windows.
+    return path
+
+
 def as_signal(cell: Any, layout: Layout, place: str) -> Signal | None:
     """A cell as a signal, if it is an array, an (array, rate) pair or a Hugging Face audio dict."""
     if isinstance(cell, Signal):
         return cell
+    if is_mne(cell):
+        return mne_signal(cell, cell.get_data(), mne_annotations(cell))
     samples, rate = cell, layout.rate
     if isinstance(cell, dict) and "array" in cell:
         samples, rate = cell["array"], cell.get("sampling_rate", rate)
@@ -152,6 +174,29 @@ def as_signal(cell: Any, layout: Layout, place: str) -> Signal | None:
         raise AffectraError(f"{place}: a recording is an array of numbers with one or two axes.")
     samples = samples[:, None] if samples.ndim == 1 else samples
     return Signal(samples.T if 0 < len(samples) < samples.shape[1] else samples, float(rate))
+
+
+def is_mne(item: Any) -> bool:
+    """Whether this is MNE's `Raw` or `Epochs`, without importing MNE."""
+    return hasattr(type(item), "get_channel_types") and hasattr(type(item), "get_data")
+
+
+def mne_signal(native: Any, volts: Array, annotations: tuple[Annotation, ...] = ()) -> Signal:
+    """From (n_channels, n_samples). Channels marked bad are missing values."""
+    samples = np.where(np.isin(native.ch_names, native.info["bads"]), np.nan, volts.T)
+    return Signal(samples, native.info["sfreq"], typed_names(native), "V", annotations)
+
+
+def typed_names(native: Any) -> tuple[str, ...]:
+    """MNE's channel names, with the type in brackets after any that isn't EEG."""
+    pairs = zip(native.ch_names, native.get_channel_types(), strict=True)
+    return tuple(name if kind == "eeg" else f"{name} ({kind})" for name, kind in pairs)
+
+
+def mne_annotations(raw: Any) -> tuple[Annotation, ...]:
+    marks = raw.annotations
+    starts, texts = (marks.onset - raw.first_time).tolist(), map(str, marks.description)
+    return tuple(map(Annotation, starts, marks.duration.tolist(), texts))
 
 
 def is_array_with_rate(item: Any) -> bool:

@@ -1,6 +1,7 @@
 """What `predict` takes: besides tables, a lone text, recordings, and folders of either."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import groupby
@@ -8,13 +9,16 @@ from pathlib import Path
 
 from affectra.data.readers import SUFFIXES, Source, read_table
 from affectra.data.readers.memory import column_table
-from affectra.data.recordings import RECORDING_SUFFIXES
+from affectra.data.recordings import HEADSET_TEXT, RECORDING_SUFFIXES
 from affectra.data.table import Layout, Table
 from affectra.errors import AffectraError, counted, listed
 from affectra.progress import log
 
 _KINDS = {suffix: kind for kind, suffixes in RECORDING_SUFFIXES.items() for suffix in suffixes}
-_KINDS |= dict.fromkeys(SUFFIXES, "table")
+_KINDS |= dict.fromkeys(SUFFIXES, "table") | {".npy": "sequence"}
+_NAMES_A_RECORDING = re.compile(
+    rb"\n[^%#\n][^\n]{0,2000}\.(?:edf|bdf|vhdr|set|fif|xdf|csv|tsv|txt)\b", re.IGNORECASE
+)
 
 
 def tables_in(
@@ -39,12 +43,20 @@ def tables_in(
     if avoiding and Path(avoiding).resolve() in map(Path.resolve, files):
         raise AffectraError(f"{avoiding} is one of the inputs. Write the results somewhere else.")
     tables = []
-    for are_tables, run in groupby(files, lambda file: _kind(file) != modality):
+    for are_tables, run in groupby(files, lambda file: _kind(file, modality) != modality):
         if are_tables:
             tables += [read_table(file, layout, document=document) for file in run]
         else:
             tables.append(column_table("the files", modality, list(map(str, run)), layout))
     return tables
+
+
+def labelled_source(source: Source, layout: Layout) -> Table:
+    """A table, or recordings of EEG, which can bring their own labels."""
+    if isinstance(source, str | os.PathLike) and recorded_modality([Path(source)]) == "eeg":
+        files = [str(file) for file in files_in(Path(source)) if _kind(file) == "eeg"]
+        return column_table(str(source), "eeg", files, layout)
+    return read_table(source, layout)
 
 
 def recorded_modality(paths: Iterable[Path]) -> str | None:
@@ -67,7 +79,18 @@ def files_in(path: Path) -> list[Path]:
     )
 
 
-def _kind(file: Path) -> str | None:
+def is_headset_file(file: Path) -> bool:
+    """Whether a text file is all samples, where a table would name recordings."""
+    if file.suffix.lower() not in HEADSET_TEXT or not file.is_file():
+        return False
+    with file.open("rb") as stream:
+        top = stream.read(1 << 16).replace(b"\0", b"")
+    return not _NAMES_A_RECORDING.search(top) and len(top) > 0
+
+
+def _kind(file: Path, expected: str = "") -> str | None:
+    if expected == "eeg" and is_headset_file(file):
+        return "eeg"
     return _KINDS.get(file.suffix.lower())
 
 
@@ -77,10 +100,11 @@ def _files_for(modality: str, path: Path) -> Sequence[Path]:
         raise AffectraError(f"{path} doesn't exist.")
     suffixes = (*RECORDING_SUFFIXES.get(modality, ()), *SUFFIXES)
     files = files_in(path)
-    kind = modality if modality in map(_kind, files) else "table"
-    chosen = [file for file in files if _kind(file) == kind]
+    kinds = [_kind(file, modality) for file in files]
+    kind = modality if modality in kinds else "table"
+    chosen = [file for file, its in zip(files, kinds, strict=True) if its == kind]
     if not chosen:
-        other = next(filter(None, map(_kind, files)), None)
+        other = next(filter(None, kinds), None)
         mend = " For audio, use --model speech." if other == "audio" else ""
         raise AffectraError(
             f"{path} {'holds no' if path.is_dir() else 'is not a'} file that ends in "

@@ -34,6 +34,13 @@ class Layout:
     rate: float | None = None
     """Samples a second, for recordings that don't say."""
     unit: str | None = None
+    """V, mV, uV or nV, for EEG whose file and amplitude don't say."""
+    electrodes: Mapping[str, str] = field(default_factory=dict)
+    """The name under which recordings hold an electrode, such as {"AF7": "Ch2"}."""
+    events: Sequence[str] = ()
+    """The annotations that are labels, in a table with no label column. By default, all."""
+    features: Sequence[str] | bool = False
+    """Numeric columns to learn from, with * as a wildcard; or True for all that fit."""
 
     def __post_init__(self) -> None:
         if unknown := [role for role in self.columns if role not in ROLES]:
@@ -47,9 +54,9 @@ class Layout:
             object.__setattr__(self, "channel", int(number))
         if self.rate is not None and not 0 < self.rate < math.inf:
             raise AffectraError(f"the rate is in samples a second, and can't be {self.rate}.")
-        for name in ("header", "target", "label_names"):
+        for name in ("header", "target", "label_names", "events", "features"):
             if isinstance(names := getattr(self, name), str):
-                object.__setattr__(self, name, [part.strip() for part in names.split(",")])
+                object.__setattr__(self, name, names_in(names))
 
     @property
     def asked_names(self) -> list[str]:
@@ -93,6 +100,12 @@ class Table:
 
     def place(self, row_number: int) -> str:
         return f"{self.name}, row {row_number}"
+
+
+def names_in(names: str | Sequence[str]) -> tuple[str, ...]:
+    """From a list, or from names joined by commas."""
+    parts = names.split(",") if isinstance(names, str) else names
+    return tuple(part.strip() for part in parts) if names else ()
 
 
 def cell_text(cell: Any) -> str:

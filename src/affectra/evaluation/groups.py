@@ -5,10 +5,12 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 
 import numpy as np
 
-from affectra.arrays import Ints, numbered
+from affectra.arrays import Ints, members, numbered
 from affectra.data.examples import Examples
 from affectra.data.recordings import Excerpt
 from affectra.evaluation.copies import copy_groups, linked
+
+_N_BLOCKS = 10
 
 Groupings = Mapping[str, Ints]
 """A group number for each row, by subject, session, trial, dialogue, file and copy, where known."""
@@ -27,8 +29,20 @@ def groupings_of(examples: Examples) -> Groupings:
         keys[role] = [key if columns[role][row] else row for row, key in enumerate(keys[role])]
     if files := _shared_files(examples):
         keys["file"] = files
+    if set(examples.inputs) == {"features"} and not {"trial", "dialogue"} & set(keys):
+        keys["block"] = _blocks(examples)
     groupings = {role: numbered(role_keys) for role, role_keys in keys.items()}
     return groupings | {"copy": _copies(examples, groupings.get("dialogue"))}
+
+
+def _blocks(examples: Examples) -> Iterable[Hashable]:
+    """Contiguous stretches of each person's each class, since neighbouring windows are alike."""
+    targets, people = examples.targets, examples.groups.get("subject", [""] * len(examples))
+    classes = targets.classes * (targets.task == "single-label")
+    blocks = np.empty(len(examples), int)
+    for own in members(numbered(zip(people, classes.tolist(), strict=True))):
+        blocks[own] = np.arange(len(own)) * _N_BLOCKS // len(own)
+    return list(blocks)
 
 
 def _shared_files(examples: Examples) -> list[Hashable]:
@@ -44,6 +58,10 @@ def _copies(examples: Examples, dialogues: Ints | None) -> Ints:
     """A copy matches in every modality."""
     columns = examples.groups
     matches: list[Iterable[Hashable]] = [columns["copy"]] if "copy" in columns else []
+    for modality in {"features", "sequence", "eeg"} & set(examples.inputs):
+        matches.append(
+            [c.digest() if c else row for row, c in enumerate(examples.inputs[modality])]
+        )
     if texts := examples.inputs.get("text"):
         before = (
             None if dialogues is None else _previous_turns(texts, dialogues, columns.get("turn"))

@@ -79,6 +79,17 @@ class Outcome:
         tally = self._tally(weights, truth_from)
         return tally.macro(tally.f1 if self.targets.task == "multi-label" else tally.recall)
 
+    def soft_score(self) -> float:
+        """The mean probability of the truth, by class. Unlike a count, any change moves it."""
+        if self.targets.task == "regression":
+            return self.main_score()
+        true = self.targets.values == 1
+        hits = _ratio((self.estimates * true).sum(axis=0), true.sum(axis=0))
+        if self.targets.task == "multi-label":
+            false = self.targets.values == 0
+            hits -= _ratio((self.estimates * false).sum(axis=0), false.sum(axis=0))
+        return float(_ratio(hits.sum(), true.any(axis=0).sum()))
+
     def by_name(self) -> dict[str, dict[str, float]]:
         """Scores for each class, label or regression target."""
         weights = np.ones(len(self.targets))

@@ -10,6 +10,13 @@ from affectra.evaluation.splitter import NO_ROWS, ROLES, Fold, Plan, Splitter
 _HELD_OUT = {f"new-{role}": role for role in ROLES} | {"random": "copy"}
 _NAME = {role: protocol for protocol, role in _HELD_OUT.items()}
 _MOST_COPIES = 0.9
+_BLOCKS = Finding(
+    "few-groups",
+    "warning",
+    "The features name no trial, so they are split into contiguous blocks: neighbouring windows "
+    "are alike, and a random split would leak. Blocks of one recording still share its person and "
+    "its session. Add subject and trial columns for a score that holds on new people.",
+)
 PROTOCOLS = ("given", *_HELD_OUT)
 
 
@@ -96,7 +103,7 @@ def _cross_validation(splitter: Splitter, asked: str | None, n_folds: int) -> Pl
         copies.append(train[is_copy])
         folds.append(splitter.fold(train[~is_copy], NO_ROWS, test))
 
-    findings = _weaker_claim(splitter, role, asked is not None)
+    findings = _weaker_claim(splitter, role, asked is not None) + [_BLOCKS] * (role == "block")
     if len(dropped := np.unique(np.concatenate(copies))):
         message = (
             f"{counted(len(dropped), 'row')} stay out of training while a copy under another "

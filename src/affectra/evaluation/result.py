@@ -1,5 +1,6 @@
 """The result of an evaluation."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
@@ -20,7 +21,14 @@ _ADAPTED = Finding(
 )
 
 
-class Score(msgspec.Struct, frozen=True, kw_only=True):
+class Result(msgspec.Struct, frozen=True):
+    def to_dict(self) -> dict[str, Any]:
+        """What the command prints with `--json`."""
+        fields: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
+        return fields
+
+
+class Score(Result, frozen=True, kw_only=True):
     """A model's metrics, with 95% intervals."""
 
     model: str
@@ -52,11 +60,6 @@ class Evaluation(Score, frozen=True, kw_only=True):
     per_window: dict[str, float] | msgspec.UnsetType = msgspec.UNSET
     """For raw EEG: the metrics with each window as an example, and their number, `n`."""
 
-    def to_dict(self) -> dict[str, Any]:
-        """What `evaluate --json` prints."""
-        fields: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
-        return fields
-
 
 class Tested(msgspec.Struct, frozen=True):
     """A model's answers for some of a splitter's rows."""
@@ -69,6 +72,17 @@ class Tested(msgspec.Struct, frozen=True):
     windows: Outcome | None = None
     window_rows: Ints = NO_ROWS
     adapted: bool = False
+
+    @classmethod
+    def joined(cls, parts: Sequence["Tested"]) -> "Tested":
+        windows = [part.windows for part in parts if part.windows]
+        return msgspec.structs.replace(
+            parts[0],
+            rows=np.concatenate([part.rows for part in parts]),
+            outcome=Outcome.joined([part.outcome for part in parts]),
+            windows=Outcome.joined(windows) if windows else None,
+            window_rows=np.concatenate([part.window_rows for part in parts]),
+        )
 
     def only(self, rows: Ints) -> "Tested":
         kept, kept_windows = np.isin(self.rows, rows), np.isin(self.window_rows, rows)

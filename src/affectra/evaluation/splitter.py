@@ -11,7 +11,7 @@ from affectra.errors import AffectraError, counted
 from affectra.evaluation.findings import Finding
 from affectra.evaluation.groups import groupings_of, merged
 
-ROLES = ("subject", "session", "trial", "dialogue")
+ROLES = ("subject", "session", "trial", "dialogue", "block")
 """What can be held out, from the strongest claim to the weakest."""
 NO_ROWS: Ints = np.zeros(0, np.int64)
 

@@ -4,13 +4,14 @@ from dataclasses import asdict
 from typing import Any
 
 import numpy as np
+from msgspec import structs
 
 from affectra.data.examples import Examples
 from affectra.data.scanning import is_windowed
 from affectra.evaluation.metrics import Outcome
 from affectra.evaluation.protocols import plan
 from affectra.evaluation.result import Evaluation, Tested
-from affectra.evaluation.splitter import NO_ROWS, Fold, Plan, Splitter
+from affectra.evaluation.splitter import Fold, Plan, Splitter
 from affectra.experiments.preparation import Study
 from affectra.progress import log
 from affectra.recipes import baseline_for
@@ -50,24 +51,25 @@ def run_plan(learner: Learner[Any], plan: Plan) -> tuple[Tested, Tested | None]:
 
 def run_folds(learner: Learner[Any], plan: Plan) -> Tested:
     """Fit on each fold, and pool the answers for the test rows."""
-    targets, name = learner.examples.targets, learner.recipe.name
-    outcomes, windows, window_rows = [], [], [NO_ROWS]
+    parts = []
     for number, fold in enumerate(plan.folds, start=1):
-        log.info("Fitting %s, fold %d of %d.", name, number, len(plan.folds))
-        fitted = learner.fit(fold)
-        scores = fitted.scores(fold.test)
-        outcomes.append(Outcome.of(targets[fold.test], scores.filled(), fitted.calibration))
-        if is_windowed(fitted.front_end):
-            window_rows.append(fold.test[scores.rows])
-            windows.append(Outcome.of(targets[window_rows[-1]], scores.outputs, fitted.calibration))
-    return Tested(
-        *(name, plan.protocol, learner.splitter),
-        rows=np.concatenate([fold.test for fold in plan.folds]),
-        outcome=Outcome.joined(outcomes),
-        windows=Outcome.joined(windows) if windows else None,
-        window_rows=np.concatenate(window_rows),
-        adapted=learner.adapt,
+        log.info("Fitting %s, fold %d of %d.", learner.recipe.name, number, len(plan.folds))
+        parts.append(_run_fold(learner, plan.protocol, fold))
+    return Tested.joined(parts)
+
+
+def _run_fold(learner: Learner[Any], protocol: str, fold: Fold) -> Tested:
+    fitted, targets = learner.fit(fold), learner.examples.targets
+    scores = fitted.scores(fold.test)
+    outcome = Outcome.of(targets[fold.test], scores.filled(), fitted.calibration)
+    tested = Tested(
+        learner.recipe.name, protocol, learner.splitter, fold.test, outcome, adapted=learner.adapt
     )
+    if not is_windowed(fitted.front_end):
+        return tested
+    owners = fold.test[scores.rows]
+    windows = Outcome.of(targets[owners], scores.outputs, fitted.calibration)
+    return structs.replace(tested, windows=windows, window_rows=owners)
 
 
 def _trains_alike(one: Fold, other: Fold) -> bool:

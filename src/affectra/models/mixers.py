@@ -1,11 +1,14 @@
 """Layers that let the steps of a sequence inform each other: (batch, n, width) -> the same."""
 
 import math
+from typing import Any
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 _WIDTH_OF_A_HEAD = 32
+_GATES_IN_ONNX = {"LSTM": (0, 3, 1, 2), "GRU": (1, 0, 2)}
 
 
 def attend(query: Tensor, key: Tensor, value: Tensor, n_heads: int, mask: Tensor | None) -> Tensor:
@@ -15,6 +18,50 @@ def attend(query: Tensor, key: Tensor, value: Tensor, n_heads: int, mask: Tensor
     return (
         functional.scaled_dot_product_attention(query, key, value, kept).transpose(1, 2).flatten(2)
     )
+
+
+class Recurrent(nn.Module):
+    def __init__(self, width: int, cell: type[nn.LSTM | nn.GRU], both_ways: bool = False) -> None:
+        super().__init__()
+        self.ways = nn.ModuleList(
+            cell(width, width // (1 + both_ways), batch_first=True) for _ in range(1 + both_ways)
+        )
+
+    def forward(self, states: Tensor, mask: Tensor | None) -> Tensor:
+        found = [_recur(self.ways[0], states)]
+        for backwards in self.ways[1:]:
+            found.append(_reversed(_recur(backwards, _reversed(states, mask)), mask))
+        return torch.cat(found, dim=2)
+
+
+def _recur(cell: Any, states: Tensor) -> Tensor:
+    if not torch.onnx.is_in_onnx_export():
+        with torch.autocast(states.device.type, enabled=False):  # Errors would pile up by the step.
+            outputs: Tensor = cell(states.float())[0]
+        return outputs
+    # The exporter would unroll the loop for one length. ONNX has the operator, in its own order.
+    order = _GATES_IN_ONNX[cell.mode]
+    w, r, *biases = (
+        torch.cat([p.chunk(len(order))[at] for at in order]) for p in cell.parameters()
+    )
+    attributes = {"hidden_size": cell.hidden_size} | (
+        {"linear_before_reset": 1} if cell.mode == "GRU" else {}
+    )
+    return torch.onnx.ops.symbolic(
+        f"::{cell.mode}",
+        [states.transpose(0, 1), w[None], r[None], torch.cat(biases)[None]],
+        attributes,
+        dtype=states.dtype,
+        shape=(states.shape[1], 1, states.shape[0], cell.hidden_size),
+    )[:, 0].transpose(0, 1)
+
+
+def _reversed(states: Tensor, mask: Tensor | None) -> Tensor:
+    """Each sequence back to front, with its padding still at the end."""
+    if mask is None:
+        return states.flip(1)
+    order = mask.sum(dim=1, keepdim=True) - 1 - torch.arange(mask.shape[1], device=mask.device)
+    return states.take_along_dim(order.remainder(mask.shape[1])[..., None], dim=1)
 
 
 class Transformer(nn.Module):

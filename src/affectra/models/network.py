@@ -43,6 +43,24 @@ def masked_mean(sequence: Tensor, mask: Tensor | None) -> Tensor:
     return (sequence * mask[..., None]).sum(dim=1) / mask.sum(dim=1, keepdim=True)
 
 
+class AttentionPooling(nn.Module):
+    """A mean in which each step weighs by its match with a learned vector."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.query = nn.Parameter(torch.zeros(width))
+
+    def forward(self, states: Tensor, mask: Tensor | None, bias: Tensor | float = 0.0) -> Tensor:
+        """(batch, n_steps, width) -> (batch, width). `bias` is added to each step's match."""
+        weights = masked_softmax((states * self.query).sum(dim=2) + bias, resized(mask, states))
+        return (weights[:, None].to(states.dtype) @ states)[:, 0]
+
+
+def masked_softmax(scores: Tensor, mask: Tensor | None) -> Tensor:
+    """Over the last axis. With nothing unmasked it is even, where minus infinity would give NaN."""
+    return (scores if mask is None else scores.masked_fill(~mask, -1e4)).softmax(dim=-1)
+
+
 def resized(mask: Tensor | None, sequence: Tensor) -> Tensor | None:
     """The mask of an input, for a sequence that an encoder has made shorter."""
     if mask is None or mask.shape[1] == (length := sequence.shape[1]):

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
 from affectra.arrays import Floats, members, numbered
-from affectra.data.pieces import VALUES, Pieces
+from affectra.data.pieces import Pieces
 from affectra.data.targets import Targets
 from affectra.models.graphs import parsed_graph
 
@@ -35,7 +35,7 @@ class Affine:
 
         With more features than rows this beats logistic regression, at a fraction of the cost.
         """
-        goals = _goals(targets, balance)
+        goals = goals_of(targets, balance)
         weights = np.zeros((len(grid), vectors.shape[1], goals.shape[1]), np.float32)
         bias = np.zeros((len(grid), goals.shape[1]), np.float32)
         # Targets that are masked on the same rows share one solution.
@@ -48,14 +48,36 @@ class Affine:
                     weights[at][:, outputs], bias[at, outputs] = solution, mean - centre @ solution
         return list(map(cls, weights, bias))
 
+    @classmethod
+    def discriminants(
+        cls, vectors: Floats, targets: Targets, grid: Sequence[float], balance: float
+    ) -> list[Self]:
+        """Shrunk linear discriminant analysis, for classes with more rows than features.
+
+        There a regression onto the labels would hide a class that lies between two others.
+        """
+        counts = targets.counts.clip(min=1)
+        means = targets.values.T @ vectors / counts[:, None].astype(np.float32)
+        spread = vectors - means[targets.classes]
+        within, middle = (spread.T @ spread).astype(np.float64), means.mean(axis=0)
+        unit = max(np.trace(within) / len(vectors), 1e-6)
+        prior = np.log(counts * targets.class_weights(balance)) - 30 * (targets.counts == 0)
+        models = []
+        for c in grid:
+            shrunk = (within + np.eye(len(within)) * unit / c) / len(vectors)
+            weights = np.linalg.solve(shrunk, (means - middle).T)
+            bias = prior - ((means + middle).T * weights).sum(axis=0) / 2
+            models.append(cls(weights.astype(np.float32), (bias - bias.mean()).astype(np.float32)))
+        return models
+
     def outputs(self, pieces: Pieces) -> Floats:
-        return np.asarray(pieces.steps[VALUES] @ self.weights + self.bias)
+        return np.asarray(pieces.means() @ self.weights + self.bias)
 
     def graph(self, example: Pieces) -> "onnx.ModelProto":
         return parsed_graph(_GRAPH, *self.weights.shape, weights=self.weights, bias=self.bias)
 
 
-def _goals(targets: Targets, balance: float) -> Floats:
+def goals_of(targets: Targets, balance: float) -> Floats:
     """A rare class aims higher. Weighting its rows would do nothing to a fit that is exact."""
     if targets.task != "single-label":
         return targets.values

@@ -8,8 +8,16 @@ import msgspec
 
 from affectra.errors import AffectraError, listed
 from affectra.recipes.base import Recipe
-from affectra.recipes.estimators import LinearRecipe
+from affectra.recipes.estimators import (
+    FcmSvmRecipe,
+    ForestRecipe,
+    LinearRecipe,
+    SvmRecipe,
+    TangentSpaceRecipe,
+)
 from affectra.recipes.networks import AudioCnnRecipe
+from affectra.recipes.signal_networks import SIGNAL_NETWORKS
+from affectra.recipes.signals import Sensing
 from affectra.recipes.speech import AudioTransformerRecipe, Hearing
 from affectra.recipes.text import TfidfRecipe, TransformerRecipe
 
@@ -18,10 +26,17 @@ RECIPES: dict[str, type[Recipe]] = {
     for recipe in (
         *(TransformerRecipe, TfidfRecipe),
         *(AudioTransformerRecipe, AudioCnnRecipe),
-        LinearRecipe,
+        *(LinearRecipe, TangentSpaceRecipe, SvmRecipe, FcmSvmRecipe, ForestRecipe),
+        *SIGNAL_NETWORKS,
     )
 }
-"""The first recipe that reads a table's modality is its default."""
+DEFAULTS = {
+    "text": "transformer",
+    "audio": "audio-transformer",
+    "eeg": "linear",
+    "features": "forest",
+    "sequence": "linear",
+}
 
 
 def choose_recipe(
@@ -39,7 +54,7 @@ def choose_recipe(
             f"the table has {listed(modalities)}, and a model learns from text or audio alone.\n"
             f"  Choose a recipe with --recipe, or ignore a column, as in --column {max(read)}=."
         )
-    kind = RECIPES[name or fitting[0]]
+    kind = RECIPES[name or DEFAULTS[min(read)]]
     if preset not in kind.presets:
         raise AffectraError(f"there is no preset '{preset}'. Try {listed(kind.presets)}.")
     return _validated(kind, kind.presets[preset] | dict(settings))
@@ -49,7 +64,8 @@ def baseline_for(modalities: Collection[str], like: Mapping[str, Any]) -> Recipe
     """The simplest recipe, reading its input as the recipe with the settings `like` does."""
     if "text" in modalities:
         return TfidfRecipe()
-    return _validated(LinearRecipe, {key: like[key] for key in _settings(Hearing) if key in like})
+    reading = [*_settings(Hearing), *_settings(Sensing)]
+    return _validated(LinearRecipe, {key: like[key] for key in reading if key in like})
 
 
 def describe_recipes() -> list[dict[str, Any]]:

@@ -19,6 +19,8 @@ class Recipe:
     modalities: ClassVar[tuple[str, ...]]
     """Those of which it can read any one."""
     presets: ClassVar[dict[str, dict[str, Any]]] = {"fast": {}, "best": {}}
+    switches: ClassVar[tuple[str, ...]] = ()
+    """The settings that turn a part off, for `compare --ablate`."""
 
     def settled(self, inputs: "Inputs") -> Self:
         """With the settings filled in that follow from what a table holds, labels aside."""
@@ -42,6 +44,14 @@ class NeuralRecipe(Recipe, Schedule):
     def network(self, n_outputs: int, example: "Pieces | None" = None) -> "Network":
         """`example` has the shapes that the network will read."""
         raise NotImplementedError
+
+    def on_top(self, embedded: "Pieces", targets: "Targets", seed: int) -> "Trained":
+        """A model that reads the trained network's embeddings in place of its head."""
+        raise NotImplementedError
+
+    @property
+    def has_top(self) -> bool:
+        return False
 
     def varied(self, inputs: "Inputs", seed: Sequence[int]) -> "Pieces | None":
         """An augmented version of the training rows for one epoch, if the recipe augments."""

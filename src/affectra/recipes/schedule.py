@@ -19,6 +19,8 @@ class Schedule:
     """By default 1e-4 for an encoder 384 wide, and in inverse proportion for others."""
     head_learning_rate: Positive | None = None
     """By default twenty times that."""
+    decay: Literal["linear", "steps"] = "linear"
+    """The rates fall to zero after a warm-up, or to a tenth every twenty epochs."""
     weight_decay: Fraction = 0.01
     patience: Count = 2
     """Stop after this many epochs without a gain on the validation rows."""

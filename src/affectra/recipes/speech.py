@@ -25,9 +25,10 @@ class Hearing(Recipe):
     """Whether a clip needs a voice in it. By default, if nine in ten of the table's have one."""
 
     def settled(self, inputs: Inputs) -> Self:
+        recipe = super().settled(inputs)
         if "audio" not in inputs or self.speech_only is not None:
-            return super().settled(inputs)
-        return replace(self, speech_only=mostly_speech(inputs["audio"]))
+            return recipe
+        return replace(recipe, speech_only=mostly_speech(inputs["audio"]))
 
     def speech(self, form: Form, n_mels: int = 40) -> Speech:
         return Speech(form, n_mels, self.denoise, bool(self.speech_only), self.haze)

@@ -19,7 +19,11 @@ def write_preview(
 ) -> None:
     """Each row's answer, then as much of its text or file name as fits."""
     width = shutil.get_terminal_size().columns
-    shown = {results.columns.index(t.columns[column_of(t, model.modality)]) for t in tables}
+    shown = {
+        results.columns.index(t.columns[column_of(t, model.modality)])
+        for t in tables
+        if model.modality != "features"
+    }
     times = -len(answer_columns(model.manifest)) - 2
     for row in results.rows:
         answer = _answer(row, model.manifest)

@@ -7,9 +7,11 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from affectra.errors import counted, shortened
+from affectra.eeg.inspection import Inspection
+from affectra.errors import counted, listed, shortened
 from affectra.evaluation.metrics import MAIN_METRIC
 from affectra.evaluation.result import Evaluation, Score
+from affectra.experiments.channels import ChannelRanking
 
 _TITLES = {
     "macro_f1": "macro-F1",
@@ -27,6 +29,9 @@ _MOST_CLASSES_IN_A_MATRIX = 30
 def print_evaluation(result: Evaluation) -> None:
     console = _console()
     console.print(verdict(result), soft_wrap=True)
+    if result.per_window:
+        main, n = MAIN_METRIC[result.task], int(result.per_window["n"])
+        console.print(f"By window: {_title(main)} {result.per_window[main]:.3f} on {n:,}.")
     _print_whole(console, _metrics_table(result))
     _print_whole(console, _labels_table(result.per_label))
     if result.confusion and len(result.labels) <= _MOST_CLASSES_IN_A_MATRIX:
@@ -51,6 +56,36 @@ def print_scores(scores: Mapping[str, Mapping[str, float]]) -> None:
     for metric in next(iter(scores.values())):
         table.add_row(_title(metric), *(f"{metrics[metric]:.3f}" for metrics in scores.values()))
     _print_whole(_console(), table)
+
+
+def print_ranking(result: ChannelRanking) -> None:
+    console = _console()
+    for title, ranked in (("electrode", result.channels), ("band", result.bands)):
+        table = _table(title, "loss without it", "spread")
+        for each in ranked:
+            table.add_row(shortened(each.name), f"{each.drop:.3f}", f"{each.spread:.3f}")
+        _print_whole(console, table)
+    table = _table("electrodes kept", _title(result.metric))
+    for subset in result.curve:
+        table.add_row(str(subset.count), f"{subset.score:.3f}")
+    _print_whole(console, table)
+    console.print(result.verdict, soft_wrap=True)
+
+
+def print_inspection(found: Inspection) -> None:
+    console = _console()
+    console.print(
+        f"{found.file}: {counted(len(found.channels), 'channel')} at {found.rate:g} Hz, "
+        f"{found.duration:,.1f} s with {counted(found.gaps, 'gap')}, read as {found.unit}.",
+        soft_wrap=True,
+    )
+    table = _table("channel", "quality", "usable", "µV")
+    for name, own in found.quality.items():
+        table.add_row(shortened(name), own.verdict, f"{own.usable:.0%}", f"{own.microvolts:g}")
+    _print_whole(console, table)
+    for title, names in (("Not EEG", found.other_channels), ("Annotations", found.annotations)):
+        if names:
+            console.print(f"{title}: {listed(names, 30)}.", soft_wrap=True)
 
 
 def print_recipes(recipes: Sequence[Mapping[str, Any]]) -> None:

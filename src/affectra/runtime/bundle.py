@@ -27,6 +27,9 @@ _FRONT_ENDS = {
     "subwords": "affectra.text.subwords:Subwords",
     "tfidf": "affectra.text.tfidf:Tfidf",
     "speech": "affectra.speech.front_end:Speech",
+    "eeg": "affectra.eeg.front_end:Eeg",
+    "features": "affectra.eeg.ready_made:Features",
+    "sequence": "affectra.eeg.ready_made:Sequences",
 }
 
 

@@ -103,7 +103,9 @@ class Model:
                 log.warning("This model was trained to adapt. Give --baseline or --adapt subject.")
             return Prediction(self.scorer, timeline, min_confidence, adapts(adapt))
         tables = tables_in(baseline, layout, modality=self.modality)
-        cells = [cell for table in tables for _, cell in read_cells(table, self.modality)]
+        cells = [
+            cell for t in tables for _, cell in read_cells(self.scorer.viewing(t), self.modality)
+        ]
         return Prediction(self.scorer.adapted_to({self.modality: cells}), timeline, min_confidence)
 
     def score(self, inputs: Inputs) -> tuple[Floats, Sequence[str]]:

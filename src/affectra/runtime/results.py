@@ -73,7 +73,7 @@ class Prediction:
 
     def _items(self, stack: Stack, at: int) -> Iterator[Item]:
         """Looks for the table's columns now, and reads its rows later."""
-        table, modality = stack.tables[at], self.scorer.modality
+        table, modality = self.scorer.viewing(stack.tables[at]), self.scorer.modality
         cells, subject = read_cells(table, modality), table.find("subject") if self.adapt else None
         if self.adapt and subject is None:
             log.info("%s: with no subject column, all is taken as one person's.", table.name)

@@ -11,6 +11,7 @@ from affectra.arrays import Floats, Ints, members, numbered
 from affectra.data.pieces import OK, FrontEnd, Inputs, Pieces, Scores
 from affectra.data.recordings import Excerpt
 from affectra.data.scanning import Scan, Scanner, Span
+from affectra.data.table import Table
 from affectra.errors import AffectraError
 from affectra.evaluation.adaptation import centred, lean
 from affectra.runtime.bundle import Manifest
@@ -42,6 +43,11 @@ class Scorer:
     @property
     def modality(self) -> str:
         return self.front_end.modalities[0]
+
+    def viewing(self, table: Table) -> Table:
+        """The table, with the model's own features named in its layout."""
+        names = getattr(self.front_end, "names", False)
+        return replace(table, layout=replace(table.layout, features=names))
 
     def estimates(
         self, inputs: Inputs, subjects: Ints | None = None

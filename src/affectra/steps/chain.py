@@ -10,9 +10,13 @@ import numpy as np
 from affectra.arrays import Floats, Ints, members
 from affectra.data.pieces import VALUES, Pieces
 from affectra.steps.base import Fitter, Step
-from affectra.steps.scaling import Standardiser
+from affectra.steps.fuzzy import FuzzyMemberships
+from affectra.steps.scaling import Compressor, Standardiser
+from affectra.steps.tangent import TangentSpace
 
-KINDS: dict[str, type[Step]] = {step.kind: step for step in (Standardiser,)}
+KINDS: dict[str, type[Step]] = {
+    step.kind: step for step in (Standardiser, Compressor, FuzzyMemberships, TangentSpace)
+}
 _FILE = "steps.npz"
 
 

@@ -1,5 +1,6 @@
 """Bringing features to one scale."""
 
+import warnings
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
@@ -35,7 +36,9 @@ class Standardiser(Step):
 
     def adapted_to(self, values: Floats) -> Self:
         count, mean, variance = _moments(values)
-        own = count / (count + IMAGINED_EXAMPLES)
+        own = 1 - np.exp(
+            -count / (1 + IMAGINED_EXAMPLES)
+        )  # A few rows move it only part of the way.
         variance = own * variance + (1 - own) * self.deviation**2
         return type(self)(own * mean + (1 - own) * self.mean, np.sqrt(variance))
 
@@ -48,3 +51,27 @@ def _moments(values: Floats) -> tuple[Floats, Floats, Floats]:
     blocks = np.array_split(values, values.size // 2**22 + 1)
     squares = sum(np.nansum((block - mean) ** 2, axis=0) for block in blocks)
     return count, mean, np.asarray(squares / count.clip(min=1))
+
+
+@dataclass(frozen=True)
+class Compressor(Step):
+    """Draws in long tails: like a logarithm for a power, and hardly at all near a median."""
+
+    kind: ClassVar[str] = "compress"
+
+    shift: Floats
+    scale: Floats
+
+    @classmethod
+    def fitted(cls, values: Floats) -> Self:
+        with warnings.catch_warnings(action="ignore"):  # A column may be all missing.
+            quantile = np.nanquantile if np.isnan(values).any() else np.quantile
+            least, low, median, high = np.nan_to_num(quantile(values, (0, 0.1, 0.5, 0.9), axis=0))
+        is_power = (
+            (least >= 0) & (low > 0) & (high > 3 * low) & (high - median > 1.5 * (median - low))
+        )
+        spread = np.where(high > low, high - low, np.abs(median) + (median == 0))
+        return cls(np.where(is_power, 0, median), np.where(is_power, low / 100, spread))
+
+    def __call__(self, values: Floats) -> Floats:
+        return np.asarray(np.arcsinh((values - self.shift) / self.scale), np.float32)

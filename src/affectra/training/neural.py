@@ -7,13 +7,17 @@ from typing import TypeVar
 import onnx
 import torch
 
-from affectra.arrays import Floats
-from affectra.data.pieces import Pieces, Scores
+from affectra.arrays import Floats, Ints
+from affectra.data.pieces import Pieces, Scores, Trained, one_each
+from affectra.data.scanning import is_windowed
 from affectra.data.targets import Targets
 from affectra.evaluation.metrics import validation_score
 from affectra.evaluation.splitter import Fold
+from affectra.models.graphs import chained
 from affectra.models.network import Network
+from affectra.models.signal_network import Embedding
 from affectra.recipes.base import NeuralRecipe
+from affectra.steps.chain import Steps
 from affectra.training.export import network_graph
 from affectra.training.hardware import Hardware
 from affectra.training.learner import Fitted, Learner
@@ -37,10 +41,24 @@ class TrainedNetwork:
         return network_graph(self.network, example)
 
 
+@dataclass(frozen=True)
+class Stacked:
+    """A classical model over a network's embeddings."""
+
+    body: TrainedNetwork
+    top: Trained
+
+    def outputs(self, pieces: Pieces) -> Floats:
+        return self.top.outputs(one_each(self.body.outputs(pieces)))
+
+    def graph(self, example: Pieces) -> onnx.ModelProto:
+        return chained(self.body.graph(example), self.top.graph(example))
+
+
 class NeuralLearner(Learner[R]):
     def fit(self, fold: Fold, checkpoint: Path | None = None) -> Fitted:
-        steps, targets = self.fitted_steps(fold.train), self.examples.targets
-        taught, held = ((self.ready(steps, r), targets[r]) for r in (fold.train, fold.validation))
+        steps = self.fitted_steps(fold.train)
+        taught, held = (self._labelled(steps, rows) for rows in (fold.train, fold.validation))
         objective = Objective.of(taught[1], self.recipe.balance)
         inputs = self.examples[fold.train].inputs
 
@@ -54,8 +72,23 @@ class NeuralLearner(Learner[R]):
         trainer = Trainer(network, lesson, self.recipe, self.seed)
         trainer.fit(checkpoint)
         objective.fold_into(network.head)
-        trained = TrainedNetwork(network, trainer.hardware.device)
+        trained: Trained = TrainedNetwork(network, trainer.hardware.device)
+        if self.recipe.has_top:
+            body, (pieces, targets) = (
+                TrainedNetwork(Embedding(network), trainer.hardware.device),
+                taught,
+            )
+            top = self.recipe.on_top(
+                one_each(body.outputs(pieces)), targets[pieces.rows], self.seed
+            )
+            trained = Stacked(body, top)
         return self.calibrated(self.with_model(steps, trained), fold.validation)
+
+    def _labelled(self, steps: Steps, rows: Ints) -> Labelled:
+        pieces, targets = self.ready(steps, rows), self.examples.targets[rows]
+        if is_windowed(self.front_end):
+            return pieces.each_alone(), targets[pieces.rows]
+        return pieces, targets
 
     def first_network(self, fold: Fold, example: Pieces, objective: Objective) -> Network:
         """The network as training finds it."""

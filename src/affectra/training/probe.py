@@ -7,11 +7,10 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
-import numpy as np
 import torch
 
 from affectra.arrays import Floats, Ints
-from affectra.data.pieces import OK, VALUES, Pieces, Scores
+from affectra.data.pieces import VALUES, Pieces, Scores, one_each
 from affectra.data.targets import Targets
 from affectra.evaluation.adaptation import centred
 from affectra.evaluation.calibration import fit_calibration
@@ -40,7 +39,7 @@ class SpeechLearner(NeuralLearner[AudioTransformerRecipe]):
         network.set_head(head.weights, head.bias)
 
         def scores(rows: Ints) -> Scores:
-            pieces = _one_each(network.scaled(self._vectors[rows]))
+            pieces = one_each(network.scaled(self._vectors[rows]))
             return pieces.scored(head.outputs(pieces))
 
         model = TrainedNetwork(network, Hardware.chosen_by(self.recipe).device)
@@ -65,7 +64,7 @@ class SpeechLearner(NeuralLearner[AudioTransformerRecipe]):
         def ridges(pieces: Pieces, targets: Targets, grid: Sequence[float]) -> list[Affine]:
             return Affine.ridges(pieces.steps[VALUES], targets, grid, self.recipe.balance)
 
-        pieces = _one_each(network.scaled(vectors))
+        pieces = one_each(network.scaled(vectors))
         return cross_validated(ridges, _C_GRID, pieces, rows, self.splitter)
 
     @cached_property
@@ -78,8 +77,3 @@ class SpeechLearner(NeuralLearner[AudioTransformerRecipe]):
         assert isinstance(self.front_end, Speech)
         hardware = Hardware.chosen_by(self.recipe)
         return embeddings(self._frozen, self.front_end, self.examples.inputs["audio"], hardware)
-
-
-def _one_each(vectors: Floats) -> Pieces:
-    rows = np.arange(len(vectors))
-    return Pieces({VALUES: vectors}, np.ones_like(rows), rows, [OK] * len(rows))

@@ -20,7 +20,7 @@ from affectra.training.checkpoint import Epoch, Position, RunState
 from affectra.training.hardware import Hardware
 
 SECONDS_BETWEEN_CHECKPOINTS = 60.0
-_WARM_UP = 0.06
+_WARM_UP, _EPOCHS_IN_A_STEP = 0.06, 20
 _BATCHES_SORTED_TOGETHER = 100
 _STEPS_IN_A_SCORING_BATCH = 2048
 
@@ -89,8 +89,11 @@ class Trainer:
         return position.loss / len(batches)
 
     def _step(self, pieces: Pieces, indices: Ints, done: float) -> float:
+        share = min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
+        if self.schedule.decay == "steps":
+            share = 0.1 ** (done * self.epochs // _EPOCHS_IN_A_STEP)
         for group in self.optimizer.param_groups:
-            group["lr"] = group["peak"] * min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
+            group["lr"] = group["peak"] * share
         outputs = self.hardware.run(self.network, pieces.batch(indices))
         shares = torch.from_numpy(pieces.shares[indices]).to(outputs.device)
         loss = (self.lesson.loss(outputs, pieces.rows[indices]) * shares).mean()

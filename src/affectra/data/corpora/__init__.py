@@ -1,12 +1,11 @@
 """Importers: each turns a corpus, as its makers laid it out, into the rows of a table."""
 
-import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
 
-from affectra.data.corpora import speech
+from affectra.data.corpora import eeg, speech, zuco
 from affectra.data.corpora.files import Row
+from affectra.data.corpora.saving import FileNamer
 from affectra.data.writers import Results, write_file
 from affectra.errors import AffectraError, listed
 
@@ -16,6 +15,15 @@ IMPORTERS: dict[str, Callable[[Path], Iterable[Row]]] = {
     "emodb": speech.emodb,
     "iemocap": speech.iemocap,
     "meld": speech.meld,
+    "seed": eeg.seed,
+    "seed-iv": eeg.seed_iv,
+    "deap": eeg.deap,
+    "dreamer": eeg.dreamer,
+    "gameemo": eeg.gameemo,
+    "zuco": zuco.zuco,
+    "sleep-edf": eeg.sleep_edf,
+    "eegeyenet": eeg.eegeyenet,
+    "phyaat": eeg.phyaat,
     "folders": speech.folders,
 }
 _ALIASES = {"folder": "folders"}
@@ -29,7 +37,15 @@ def write_corpus_table(corpus: str, folder: Path, table: Path) -> int:
     if not folder.is_dir():
         raise AffectraError(f"{folder} isn't a folder.")
     importer = IMPORTERS[names[_plain(corpus)]]
-    rows = [{key: _cell(value, table) for key, value in row.items()} for row in importer(folder)]
+    namer = FileNamer(table)
+    try:
+        rows = [{key: namer.cell(value) for key, value in row.items()} for row in importer(folder)]
+    except AffectraError:
+        raise
+    except (LookupError, AttributeError, ValueError) as error:
+        raise AffectraError(
+            f"a file in {folder} isn't laid out as {corpus}'s are ({error!r})."
+        ) from error
     if not rows:
         raise AffectraError(f"{folder} doesn't hold {corpus}, which is: {importer.__doc__}")
     columns = list(dict.fromkeys(key for row in rows for key in row))
@@ -41,11 +57,3 @@ def write_corpus_table(corpus: str, folder: Path, table: Path) -> int:
 
 def _plain(name: str) -> str:
     return "".join(filter(str.isalnum, name.lower()))
-
-
-def _cell(value: Any, table: Path) -> Any:
-    if not isinstance(value, Path):
-        return value
-    relative = Path(os.path.relpath(value.parent.resolve() / value.name, table.resolve().parent))
-    # A name that a spreadsheet would run as a formula would be escaped, and so not be found.
-    return "./" * str(relative).startswith(tuple("=+-@ ")) + relative.as_posix()

@@ -13,9 +13,9 @@ from affectra.data.frames import is_frame, read_frame
 from affectra.data.readers.decoding import TextFile
 from affectra.data.readers.delimited import likeliest_dialect, read_delimited
 from affectra.data.readers.lines import read_document, read_lines
-from affectra.data.readers.memory import read_items
+from affectra.data.readers.memory import mne_rows, read_items
 from affectra.data.readers.records import read_json
-from affectra.data.recordings import is_array_with_rate
+from affectra.data.recordings import is_array_with_rate, is_mne
 from affectra.data.table import Layout, Table
 from affectra.errors import AffectraError, listed
 
@@ -39,6 +39,8 @@ def read_table(
         return replace(_read_file(path, layout, document), folder=path.parent)
     if is_frame(source):
         return read_frame(source, layout)
+    if is_mne(source):
+        return read_items(mne_rows(source), layout, "eeg")
     if modality != "text" and _is_one_recording(source):
         source = [source]
     if isinstance(source, Iterable) and not isinstance(source, bytes):

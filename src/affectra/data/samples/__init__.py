@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from affectra.atomic import replacing
+from affectra.data.samples.eeg import eeg_rows
 from affectra.data.samples.speech import speech_rows
 from affectra.data.samples.text import text_rows
 from affectra.errors import AffectraError, listed
@@ -12,6 +13,7 @@ from affectra.errors import AffectraError, listed
 _EXAMPLES: dict[str, Callable[[Path], list[tuple[str, ...]]]] = {
     "text": text_rows,
     "speech": speech_rows,
+    "eeg": eeg_rows,
 }
 """Each writes any files into the folder that it is given, and returns a header and rows."""
 

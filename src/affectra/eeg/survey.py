@@ -1,0 +1,41 @@
+"""A first look at a table's recordings: what they have in common."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from affectra.data.recordings import Excerpt, Unusable
+from affectra.eeg.reading import electrodes_of, opened
+from affectra.errors import listed
+from affectra.progress import log
+
+
+class Survey(NamedTuple):
+    electrodes: tuple[str, ...]
+    rate: float
+    """The lowest."""
+    seconds: float
+    """The median length of a row."""
+
+
+def surveyed(excerpts: Sequence[Excerpt | None]) -> Survey | None:
+    """None if no recording can be read."""
+    counts, rates, lengths = Counter[str](), [], []
+    for excerpt in filter(None, excerpts):
+        with suppress(Unusable):  # Screening meets the same fault, and names it.
+            recording = opened(excerpt)
+            counts.update(dict.fromkeys(electrodes_of(recording, excerpt.layout), 1))
+            rates.append(recording.rate)
+            lengths.append(min(excerpt.end, recording.end) - excerpt.start)
+    if not rates:
+        return None
+    common = [name for name, count in counts.items() if count == len(rates)]
+    usual = [name for name, count in counts.items() if count >= max(counts.values()) / 2]
+    # Where one odd file would take most electrodes with it, that file is named as the fault.
+    kept = common if len(common) > len(usual) / 2 else usual
+    if dropped := [name for name in counts if name not in kept]:
+        log.warning("Leaving out %s, which some recordings lack.", listed(dropped))
+    return Survey(tuple(kept), min(rates), float(np.median(lengths)))
