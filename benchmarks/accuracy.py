@@ -19,7 +19,7 @@ from affectra.evaluation.metrics import Outcome
 from affectra.evaluation.protocols import plan
 from affectra.evaluation.result import Score, Tested
 from affectra.evaluation.splitter import Splitter
-from affectra.experiments.cross_validation import run_folds
+from affectra.experiments.folds import run_folds
 from affectra.experiments.preparation import Study
 from affectra.progress import log
 from affectra.recipes import choose_recipe

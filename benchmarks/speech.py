@@ -16,7 +16,7 @@ import transformers
 import affectra
 from affectra.evaluation.protocols import plan
 from affectra.evaluation.splitter import Splitter
-from affectra.experiments.cross_validation import run_folds
+from affectra.experiments.folds import run_folds
 from affectra.experiments.preparation import Study
 from affectra.recipes import choose_recipe
 from affectra.training.fitting import learner_for

@@ -13,3 +13,7 @@ def text_examples(data: Path, name: str) -> Examples:
 
 def speech_examples(data: Path, name: str) -> Examples:
     return read_examples(read_table(data / "speech" / f"{name}.csv", Layout()), ["audio"])
+
+
+def examples_in(path: Path) -> Examples:
+    return read_examples(read_table(path, Layout()))

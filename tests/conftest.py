@@ -209,6 +209,42 @@ def sequence_rows(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def fused_rows(speech_rows):
+    words = {"anger": "furious", "joy": "so happy", "neutral": "the sofa", "sadness": "so sad"}
+    return [row | {"text": words[row["label"]]} for row in speech_rows]
+
+
+@pytest.fixture(scope="session")
+def video_rows(tmp_path_factory):
+    """Two seconds of a colour, which grows brighter."""
+    import av
+
+    folder, random, rows = tmp_path_factory.mktemp("video"), np.random.default_rng(0), []
+    for at in range(45):
+        with av.open(path := folder / f"{at}.mp4", "w") as container:
+            stream = container.add_stream("mpeg4", 5, width=48, height=32)
+            for step in range(10):
+                pixels = random.integers(40, size=(32, 48, 3)) + 90 * np.eye(3)[at % 3] + 9 * step
+                container.mux(
+                    stream.encode(av.VideoFrame.from_ndarray(pixels.astype(np.uint8), "rgb24"))
+                )
+            container.mux(stream.encode())
+        rows.append({"video": path, "label": "abc"[at % 3], "subject": f"p{at // 9}"})
+    return rows
+
+
+@pytest.fixture(scope="session")
+def tiny_resnet(tmp_path_factory):
+    import torch
+    import transformers
+
+    torch.manual_seed(0)
+    config = transformers.ResNetConfig(embedding_size=8, hidden_sizes=[8, 16], depths=[1, 1])
+    transformers.ResNetModel(config).save_pretrained(folder := tmp_path_factory.mktemp("resnet"))
+    return str(folder)
+
+
+@pytest.fixture(scope="session")
 def real_data():
     folder = os.environ.get("AFFECTRA_DATA")
     if not folder:

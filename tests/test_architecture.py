@@ -6,16 +6,17 @@ import affectra
 PACKAGE = Path(affectra.__file__).parent
 LAYERS = [
     {"cli"},
+    {"server"},
     {"api"},
     {"report"},
-    {"experiments"},
+    {"experiments", "explain"},
     {"training"},
     {"recipes"},
     {"models", "runtime"},
     {"evaluation"},
     {"text", "speech", "eeg", "video", "steps"},
     {"data"},
-    {"arrays", "atomic", "errors", "progress", "threads", "version"},
+    {"arrays", "atomic", "cluster", "errors", "progress", "threads", "version"},
 ]
 DEPTH = {part: depth for depth, parts in enumerate(LAYERS) for part in parts}
 

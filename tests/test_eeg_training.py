@@ -122,7 +122,7 @@ def test_adapting_takes_out_a_persons_offset(feature_rows, tmp_path):
         affectra.evaluate(rows, recipe="linear", adapt=adapt) for adapt in (None, "subject")
     )
     assert adapted.metrics["accuracy"] > 0.9 > 0.8 > plain.metrics["accuracy"]
-    model, new = affectra.train(rows[:90], adapt="subject"), rows[-30:]
+    model, new = affectra.train(rows[:90], recipe="linear", adapt="subject"), rows[-30:]
     hits = [row["prediction"] == row["label"] for row in model.predict(new, baseline=new[:15])]
     assert np.mean(hits) > 0.85
 

@@ -79,3 +79,9 @@ def test_devices_files_open_with_their_channels_and_rate(real_data, pattern, n_c
     layout = Layout(rate=128 if pattern.startswith(("gameemo", "phyaat")) else None)
     found = [inspected(Excerpt(f, layout=layout)) for f in (real_data / "files/eeg").glob(pattern)]
     assert {(len(each.channels), each.rate) for each in found} == {(n_channels, rate)}
+
+
+def test_whisper_hears_the_words_of_a_real_clip(real_data):
+    clip = real_data / "files/audio/03-01-01-01-01-01-01.wav"
+    (row,) = affectra.load("speech+text").predict(clip, transcribe=True, timeline=True)
+    assert "talking by the door" in row["text"]

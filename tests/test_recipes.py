@@ -10,6 +10,7 @@ import pytest
 import affectra
 from affectra import AffectraError
 from affectra.recipes import RECIPES, choose_recipe
+from affectra.recipes.fusion import FUSIONS
 from affectra.recipes.signal_networks import SIGNAL_NETWORKS
 
 TASKS = {
@@ -18,7 +19,8 @@ TASKS = {
     "regression": ({"target": "rank"}, "concordance"),
 }
 ROWS = {"text": "example_rows", "audio": "speech_rows", "eeg": "eeg_rows"}
-ROWS |= {"features": "feature_rows", "sequence": "sequence_rows"}
+ROWS |= {"features": "feature_rows", "sequence": "sequence_rows", "video": "video_rows"}
+ROWS |= {"text+audio": "fused_rows"}
 KERNELS = ("linear", "poly", "rbf", "sigmoid")
 # Each way of fitting meets every task. An export takes seconds, so the other recipes meet one.
 CASES = [
@@ -40,6 +42,14 @@ CASES = [
     ("eeg-transformer", "sequence", "single-label"),
     *((recipe, "eeg", "single-label") for recipe in ("cnn-gru", "resnet", "vgg", "cnn-3d")),
     ("multi-branch-cnn", "eeg", "single-label"),
+    *((recipe, "text", "single-label") for recipe in ("cst", "bert", "transformer-cnn")),
+    ("video-resnet", "video", "single-label"),
+    *(("late-fusion", "text+audio", task) for task in TASKS),
+    ("cross-modal+best", "text+audio", "single-label"),
+    ("early-fusion", "text+audio", "single-label"),
+    ("attention-fusion", "text+audio", "regression"),
+    ("emotion-fusion", "text+audio", "multi-label"),
+    ("emotion-fusion+alone", "eeg", "single-label"),
 ]
 
 
@@ -50,10 +60,18 @@ class Case(NamedTuple):
 
 
 @pytest.fixture(scope="module")
-def settings(tiny_settings, tiny_whisper):
+def settings(tiny_settings, tiny_whisper, tiny_resnet):
     small = {"width": 16, "epochs": 12, "batch_size": 8, "learning_rate": 5e-3, "dropout": 0}
+    fusion = small | {"text_encoder": tiny_settings["encoder"], "pretrained": False}
     return {
-        "transformer": tiny_settings,
+        **dict.fromkeys(
+            ("transformer", "cst", "bert", "transformer-cnn"), tiny_settings | {"frozen": 0}
+        ),
+        **{recipe.name: fusion for recipe in FUSIONS},
+        "cross-modal+best": fusion
+        | {"pretrained": True, "audio_encoder": tiny_whisper, "tuning_epochs": 1},
+        "emotion-fusion+alone": small,
+        "video-resnet": {"encoder": tiny_resnet, "frames": 2},
         "audio-transformer": {"encoder": tiny_whisper},
         "audio-transformer+best": {"encoder": tiny_whisper, "epochs": 2},
         "audio-cnn": {"width": 32, "epochs": 12, "batch_size": 4, "augment": False},
@@ -103,17 +121,18 @@ def test_every_recipe_is_under_contract():
 def test_it_learns_and_evaluate_repeats_its_test_score(case):
     layout, metric = TASKS[case.model.task]
     result = affectra.evaluate(case.rows, case.model, **layout)
+    errors = [finding for finding in result.findings if finding.severity == "error"]
     n_test = sum(row["split"] == "test" for row in case.rows)
-    assert (result.n, result.above_chance, result.findings) == (n_test, True, [])
+    assert (result.n, result.above_chance, errors) == (n_test, True, [])
     assert result.metrics[metric] > 0.8
     assert result.metrics == pytest.approx(case.model.manifest.scores["test"])
 
 
 def test_its_bundle_is_only_data_and_works_elsewhere(case, tmp_path):
     model, folder = case.model, case.model.folder
-    assert {path.suffix for path in folder.iterdir()} <= {".json", ".onnx", ".npz"}
+    assert {path.suffix for path in folder.rglob("*.*")} <= {".json", ".onnx", ".npz"}
     assert [path.name for path in folder.parent.iterdir()] == ["model"]
-    assert b"site-packages" not in (folder / "model.onnx").read_bytes()
+    assert not any(b"site-packages" in path.read_bytes() for path in folder.rglob("*.onnx"))
     assert json.loads((folder / "model.json").read_text())["labels"] == list(model.labels)
     moved = shutil.copytree(folder, tmp_path / "moved")
     assert affectra.load(moved).predict(case.rows[:8]) == model.predict(case.rows[:8])

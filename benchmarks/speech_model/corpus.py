@@ -69,4 +69,4 @@ def hear(network: SpeechNetwork, data: Path, work: Path) -> Heard:
 def _vectors(network: SpeechNetwork, examples: Examples, version: int) -> Floats:
     inputs = examples.inputs
     pieces = RECIPE.varied(inputs, [version]) if version else RECIPE.front_end({}).prepare(inputs)
-    return embedded(network, pieces, Hardware.chosen_by(RECIPE))
+    return embedded(network, pieces, Hardware.chosen_by(RECIPE)).filled()

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from affectra.version import __version__
 
 if TYPE_CHECKING:
-    from affectra.api import channels, evaluate, train
+    from affectra.api import audit, channels, compare, evaluate, reproduce, train
     from affectra.data.table import Layout
     from affectra.errors import AffectraError
     from affectra.evaluation.result import Evaluation
@@ -23,9 +23,12 @@ __all__ = [
     "Layout",
     "Model",
     "__version__",
+    "audit",
     "channels",
+    "compare",
     "evaluate",
     "load",
+    "reproduce",
     "train",
 ]
 
@@ -35,10 +38,8 @@ _HOMES = {
     "Evaluation": "evaluation.result",
     "Layout": "data.table",
     "Model": "runtime.model",
-    "channels": "api",
-    "evaluate": "api",
+    **dict.fromkeys(("audit", "channels", "compare", "evaluate", "reproduce", "train"), "api"),
     "load": "runtime.model",
-    "train": "api",
 }
 
 

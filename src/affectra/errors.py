@@ -5,6 +5,10 @@ from importlib.util import find_spec
 
 _EXTRAS = {
     "media": ("av",),
+    "ray": ("ray", "pandas"),
+    "serve": ("fastapi", "uvicorn", "python_multipart", "prometheus_client"),
+    "stream": ("mne_lsl",),
+    "transcribe": ("torch", "transformers"),
     "train": ("torch", "transformers", "onnx", "onnxscript", "safetensors"),
 }
 

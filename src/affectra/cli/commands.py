@@ -41,6 +41,7 @@ def predict(arguments: Namespace) -> None:
     with model_and_tables(arguments) as (model, tables):
         baseline = [Path(name) for name in arguments.baseline] or None
         options = arguments.timeline, arguments.min_confidence, arguments.adapt, baseline
+        options += (arguments.transcribe,)
         results = model.prediction(layout_of(arguments), *options).results(tables)
         if arguments.output:
             write_file(with_progress(results, model.modality), Path(arguments.output))
@@ -131,7 +132,9 @@ def _show(result: Any, arguments: Namespace, for_people: Callable[[Any], None]) 
 
 def _training(arguments: Namespace) -> dict[str, Any]:
     options = {"recipe": arguments.recipe, "settings": dict(arguments.set), "seed": arguments.seed}
-    options["adapt"] = arguments.adapt
+    options |= {
+        name: value for name in ("adapt", "transcribe") if (value := getattr(arguments, name, None))
+    }
     options["settings"] |= {"channels": arguments.channels} if arguments.channels else {}
     return options | ({"preset": arguments.preset} if arguments.preset else {})
 

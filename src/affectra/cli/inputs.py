@@ -42,16 +42,25 @@ def model_and_tables(arguments: Namespace) -> Iterator[tuple["Model", list[Table
     if not (arguments.inputs or arguments.text):
         raise AffectraError('nothing to predict. Give a file, a folder, - or --text "...".')
     load = partial(affectra.load, threads=arguments.threads)
-    model = load(arguments.model) if arguments.model else None
+    model = (
+        load(arguments.model or "speech+text") if arguments.model or arguments.transcribe else None
+    )
     paths = [Path(name) for name in arguments.inputs if name != "-"]
-    modality = model.modality if model else recorded_modality(paths) or "text"
-    if not model and (modality == "eeg" or any(map(_is_headset_file, paths[:1]))):
+    modalities = model.modalities if model else (recorded_modality(paths) or "text",)
+    modalities += ("audio",) * bool(arguments.transcribe)
+    if not model and ("eeg" in modalities or any(map(_is_headset_file, paths[:1]))):
         raise AffectraError(_NO_MODEL_OF_EEG)
-    if arguments.text and modality != "text":
-        raise AffectraError(f"--text needs a model of text, and can't go with one of {modality}.")
+    if arguments.text and "text" not in modalities:
+        raise AffectraError(
+            f"--text needs a model of text, and can't go with one of {modalities[0]}."
+        )
     layout, document = layout_of(arguments), arguments.timeline
     read = partial(
-        tables_in, layout=layout, modality=modality, document=document, avoiding=arguments.output
+        tables_in,
+        layout=layout,
+        modalities=modalities,
+        document=document,
+        avoiding=arguments.output,
     )
     # Python keeps an argument's undecodable bytes as surrogates, which can't be written out.
     typed = [t.encode(errors="surrogateescape").decode(errors="replace") for t in arguments.text]
@@ -76,7 +85,7 @@ def _bundled_for(table: Table) -> str:
         lacks = "has no text column. If it holds texts, name theirs with --column text=NAME"
         raise AffectraError(f"{table.name} {lacks}.\n  Otherwise: {_NO_MODEL_OF_EEG}")
     if "text" in modalities and "audio" in modalities:
-        log.info("%s: reading its text. For its audio, use --model speech.", table.name)
+        log.info("%s: reading its text. For both, use --model speech+text.", table.name)
     return "text" if "text" in modalities else "speech"
 
 

@@ -31,19 +31,21 @@ def _predict(command: ArgumentParser) -> None:
     add = command.add_argument
     add("inputs", nargs="*", metavar="INPUT", help="a table, a .txt, a recording, a folder, or -")
     add("--text", action="append", default=[], help="a text to score; can be repeated")
-    add("--model", metavar="NAME|DIR", help="text, text-fine, speech or a folder")
+    add("--model", metavar="NAME|DIR", help="text, text-fine, speech, speech+text or a folder")
     add("-o", "--output", metavar="OUT", help="a .csv, .tsv, .jsonl, .parquet or .xlsx to write")
     add("--json", action="store_true", help="print JSON Lines")
     add("--timeline", action="store_true", help="a row a sentence or segment")
     add("--min-confidence", type=float, default=0.0, metavar="P", help="below it, say 'uncertain'")
     add("--adapt", choices=["subject"], help="read each person's rows against their own average")
     add("--baseline", action="append", default=[], metavar="FILE", help="or against this recording")
+    _transcribe_option(command)
     add("--threads", type=int, metavar="N", help="default: every core")
     _table_options(command)
 
 
 def _train(command: ArgumentParser) -> None:
     command.add_argument("-o", "--output", required=True, metavar="DIR", help="the model's folder")
+    _transcribe_option(command)
     _recipe_options(command)
     _labelled_table_options(command)
 
@@ -52,6 +54,7 @@ def _evaluate(command: ArgumentParser) -> None:
     add = command.add_argument
     add("--model", metavar="NAME|DIR", help="score this model instead of training one")
     _pairs_option(command, "--map", "A=B", "with --model: count label A as B")
+    _transcribe_option(command)
     _channels(command)
 
 
@@ -71,7 +74,7 @@ def _inspect(command: ArgumentParser) -> None:
 
 
 def _example(command: ArgumentParser) -> None:
-    command.add_argument("name", metavar="NAME", help="text, speech or eeg")
+    command.add_argument("name", metavar="NAME", help="text, speech, eeg or fused")
     command.add_argument("folder", metavar="FOLDER")
 
 
@@ -80,6 +83,12 @@ def _import(command: ArgumentParser) -> None:
     add("corpus", metavar="CORPUS", help="such as ravdess, or 'folders' for a subfolder a class")
     add("folder", metavar="FOLDER")
     add("-o", "--output", required=True, metavar="TABLE", help="the table to write")
+
+
+def _transcribe_option(command: ArgumentParser) -> None:
+    add = command.add_argument
+    add("--transcribe", action="store_true", help="fill in missing words with Whisper")
+    add("--transcriber", dest="transcribe", metavar="NAME|DIR", help="the same, with this Whisper")
 
 
 def _json_option(command: ArgumentParser) -> None:

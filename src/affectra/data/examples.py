@@ -2,17 +2,19 @@
 
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from affectra.arrays import Bools, Ints
 from affectra.data.columns import named_column
+from affectra.data.dialogue import in_context, natural_order
+from affectra.data.features import is_bookkeeping
 from affectra.data.labels import Place, group_name, label_targets, numeric_targets
 from affectra.data.modalities import modalities_of, read_cells
 from affectra.data.pieces import Inputs
-from affectra.data.table import Table
+from affectra.data.table import Table, cell_text
 from affectra.data.targets import Targets
 from affectra.errors import AffectraError, listed, shortened
 
@@ -35,8 +37,10 @@ class Examples:
     groups: Mapping[str, Sequence[str]]
     """Those of subject, session, trial, dialogue, turn, split and fold that the table has.
 
-    Screening adds "copy", a name that recordings with the same content share.
+    Screening adds "copy-audio" and the like: a name that recordings with the same content share.
     """
+    notes: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    """For the audit: subjects as they were spelled, and traits that shouldn't give a label away."""
 
     def __len__(self) -> int:
         return len(self.row_numbers)
@@ -53,10 +57,14 @@ class Examples:
             taken(self.inputs),
             self.targets[rows],
             taken(self.groups),
+            taken(self.notes),
         )
 
     def with_targets(self, targets: Targets) -> "Examples":
         return replace(self, targets=targets)
+
+    def only(self, modality: str) -> "Examples":
+        return replace(self, inputs={modality: self.inputs[modality]})
 
     def subjects_to_adapt_to(self) -> Sequence[str]:
         if "subject" not in self.groups:
@@ -89,15 +97,22 @@ def read_examples(table: Table, modalities: Sequence[str] | None = None) -> Exam
             f"{table.name} has {table.n_rows:,} rows. "
             f"Training and evaluation take from 1 to {MOST_EXAMPLES:,}."
         )
-    inputs = {
+    inputs: dict[str, Sequence[Any]] = {
         modality: [cell for _, cell in read_cells(table, modality)]
         for modality in modalities or modalities_of(table)
     }
+    if "text" in inputs:
+        inputs["text"] = in_context(table, inputs["text"])
     numeric = [named_column(table.columns, name, table.name) for name in table.layout.target]
     label = None if numeric else table.require("label")
     groups = {role: at for role in _GROUPINGS if (at := table.find(role)) is not None}
 
-    wanted = [*groups.values(), *(numeric if label is None else [label])]
+    ids = [
+        at
+        for at, name in enumerate(table.columns)
+        if is_bookkeeping(name) and at not in groups.values()
+    ]
+    wanted = [*ids, *groups.values(), *(numeric if label is None else [label])]
     cells: dict[int, list[Any]] = {at: [] for at in wanted}
     numbers = []
     for number, row in table.rows():
@@ -116,7 +131,17 @@ def read_examples(table: Table, modalities: Sequence[str] | None = None) -> Exam
     if any(keys.get("split", ())):
         keys["split"] = _sides(keys["split"], targets.labelled, place)
     filled = {role: column for role, column in keys.items() if any(column)}
-    return Examples(table.name, np.array(numbers), inputs, targets, filled)
+    notes = {f"the column '{table.columns[at]}'": _ranks(cells[at]) for at in ids}
+    if "subject" in filled:
+        notes["subject"] = [cell_text(cell).strip() for cell in cells[groups["subject"]]]
+    return Examples(table.name, np.array(numbers), inputs, targets, filled, notes)
+
+
+def _ranks(cells: Sequence[Any]) -> list[Any]:
+    """In an order in which 9 comes before 10."""
+    texts = list(map(cell_text, cells))
+    ranks = {text: at for at, text in enumerate(sorted(set(texts), key=natural_order))}
+    return [ranks[text] for text in texts]
 
 
 def _sides(names: Sequence[str], labelled: Bools, place: Place) -> list[str]:

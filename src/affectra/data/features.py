@@ -36,6 +36,11 @@ class Measures:
         return hashlib.sha256(self.values.tobytes()).hexdigest()
 
 
+def is_bookkeeping(column: str) -> bool:
+    """Whether its name says that it is an id, a row number or a time."""
+    return bool(_BOOKKEEPING.fullmatch(plain(column)))
+
+
 def numeric_columns(table: Table) -> list[int]:
     """Those that hold numbers, and have no other role."""
     taken = {table.find(role) for role in ROLES if role != "rate"}
@@ -116,7 +121,7 @@ def _fitting_columns(table: Table) -> list[str]:
     kept, left_out = [], []
     for at, values in zip(columns, _matrix(table, sample, columns, np.float64).T, strict=True):
         name = table.columns[at]
-        if _BOOKKEEPING.fullmatch(plain(name)) or _counts_or_tells_time(values[~np.isnan(values)]):
+        if is_bookkeeping(name) or _counts_or_tells_time(values[~np.isnan(values)]):
             left_out.append(name)
         elif _is_code_for(labels, values):
             left_out.append(f"{name} (a code for the label)")

@@ -37,19 +37,37 @@ def modalities_of(table: Table) -> list[str]:
         if at is not None and (named or any(_is_recording(row[at]) for _, row in table.rows())):
             found.append(modality)
     found = found or [m for m in RECORDING_SUFFIXES if _column_of_files(table, m) is not None]
+    if found[1:] and found[0] == "text" and not any(text for _, text in read_cells(table, "text")):
+        found.remove("text")
     if table.layout.features or (not found and _has_only_features(table)):
         found.append("features")
     return found or ["text"]  # Asking for that column then says what the table lacks.
 
 
 def column_of(table: Table, modality: str) -> int:
-    """The position of a modality's column. A video's sound track can stand in for audio."""
+    at = _find(table, modality)
+    return table.require(modality) if at is None else at
+
+
+def has_modality(table: Table, modality: str) -> bool:
+    """Whether it has any column for one of a model's modalities."""
+    if modality == "features" and not isinstance(table.layout.features, bool):
+        return not set(table.layout.features).isdisjoint(table.columns)
+    return _find(table, modality) is not None
+
+
+def _find(table: Table, modality: str) -> int | None:
+    """A video's sound track can stand in for audio."""
     at = table.find(modality)
     if at is None and modality == "audio":
         at = table.find("video")
     if at is None and modality in RECORDING_SUFFIXES:
         at = _column_of_files(table, modality)
-    return table.require(modality) if at is None else at
+    return at
+
+
+def missing_cell(modality: str) -> str | None:
+    return "" if modality == "text" else None
 
 
 def read_cells(table: Table, modality: str) -> Iterator[tuple[Row, Any]]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
 
 import numpy as np
 
-from affectra.arrays import Array, Floats, Ints, runs
+from affectra.arrays import Array, Bools, Floats, Ints, runs
 
 if TYPE_CHECKING:
     import onnx
@@ -34,6 +34,8 @@ class Scores:
     weights: Array
     status: Sequence[str]
     """For each row."""
+    tokens: Sequence[Floats] = ()
+    """For fusion, what the encoder made of each piece: (n_tokens, width)."""
 
     @classmethod
     def joined(cls, parts: Sequence["Scores"], n_outputs: int) -> "Scores":
@@ -42,7 +44,13 @@ class Scores:
             [np.zeros((0, n_outputs), np.float32), *(p.outputs for p in parts)]
         )
         weights = np.concatenate([_NONE, *(part.weights for part in parts)])
-        return cls(outputs, _rows_in_turn(parts), weights, [s for p in parts for s in p.status])
+        status, tokens = [s for p in parts for s in p.status], [t for p in parts for t in p.tokens]
+        return cls(outputs, _rows_in_turn(parts), weights, status, tokens)
+
+    @property
+    def present(self) -> Bools:
+        """Which rows have any piece."""
+        return np.bincount(self.rows, minlength=len(self.status)) > 0
 
     def filled(self) -> Floats:
         """`by_row`, where a row in which the front end found nothing counts as a blind guess."""
@@ -151,9 +159,13 @@ class Pieces:
             batches = -(-len(equal) * self.lengths[equal[0]] // most_steps)
             yield from np.array_split(equal, min(batches, len(equal)))
 
-    def scored(self, outputs: Floats) -> Scores:
+    def split(self, name: str = VALUES) -> list[Array]:
+        """One of the inputs, as an array for each piece."""
+        return np.split(self.steps[name], self.starts[1:]) if len(self) else []
+
+    def scored(self, outputs: Floats, tokens: Sequence[Floats] = ()) -> Scores:
         """With outputs of (n_pieces, n_outputs). A longer piece counts for more in its row."""
-        return Scores(outputs, self.rows, self.lengths, self.status)
+        return Scores(outputs, self.rows, self.lengths, self.status, tokens)
 
 
 def one_each(vectors: Floats) -> Pieces:

@@ -18,10 +18,8 @@ from affectra.data.table import Layout, Table, cell_text, is_blank
 from affectra.errors import AffectraError, shortened
 
 PLAIN_AUDIO = (".wav", ".flac", ".ogg", ".oga", ".opus", ".mp3", ".aif", ".aiff", ".au", ".caf")
-CONTAINERS = (
-    *(".m4a", ".m4b", ".aac", ".wma", ".amr", ".3gp"),
-    *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".flv", ".avi", ".wmv", ".mpg", ".mpeg"),
-)
+VIDEOS = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".flv", ".avi", ".wmv", ".mpg", ".mpeg")
+CONTAINERS = (".m4a", ".m4b", ".aac", ".wma", ".amr", ".3gp", *VIDEOS)
 RECORDING_SUFFIXES = {
     "audio": (*PLAIN_AUDIO, *CONTAINERS),
     "eeg": (".edf", ".bdf", ".vhdr", ".set", ".fif", ".xdf"),

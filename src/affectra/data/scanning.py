@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import ClassVar, Generic, NamedTuple, TypeVar
 
 from affectra.data.pieces import OK, Inputs, Pieces
@@ -67,6 +67,11 @@ class Scanner:
         except Unusable as cause:
             scan.failure = str(cause)
         return scan
+
+    def parts(self, excerpt: Excerpt) -> Iterator[Excerpt]:
+        """The timeline's spans, each as an excerpt of its own. It may raise `Unusable`."""
+        for spans, _ in self.stretches(excerpt, timeline=True):
+            yield from (replace(excerpt, start=start, end=end) for start, end in spans)
 
     def whole(self, excerpt: Excerpt | None) -> Pieces:
         """All the pieces of one recording, as one row."""

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from affectra.data.readers import SUFFIXES, Source, read_table
 from affectra.data.readers.memory import column_table
-from affectra.data.recordings import HEADSET_TEXT, RECORDING_SUFFIXES
+from affectra.data.recordings import HEADSET_TEXT, RECORDING_SUFFIXES, VIDEOS, is_array_with_rate
 from affectra.data.table import Layout, Table
 from affectra.errors import AffectraError, counted, listed
 from affectra.progress import log
@@ -25,20 +25,24 @@ def tables_in(
     source: Source,
     layout: Layout,
     *,
-    modality: str = "text",
+    modalities: Sequence[str] = ("text",),
     document: bool = False,
     avoiding: str | os.PathLike[str] | None = None,
 ) -> list[Table]:
-    """The tables for a model that reads `modality`. Recordings in a row make one table.
+    """The tables for a model that reads `modalities`. Recordings in a row make one table.
 
     `avoiding` is the output file, which may not replace an input.
     """
-    if isinstance(source, str) and modality == "text" and not _names_a_path(source):
+    if isinstance(source, str) and "text" in modalities and not _names_a_path(source):
         source = [source]
     elif isinstance(source, str | os.PathLike):
         source = [Path(source)]
     if not (isinstance(source, list) and source and all(isinstance(s, Path) for s in source)):
+        modality = _modality_of_items(source, modalities)
         return [read_table(source, layout, modality=modality, document=document)]
+    found = [file for path in source for file in files_in(path)] if modalities[1:] else []
+    recorded = (m for m in reversed(modalities) if any(_kind(file, m) == m for file in found))
+    modality = next(recorded, modalities[0])
     files = [file for path in source for file in _files_for(modality, path)]
     if avoiding and Path(avoiding).resolve() in map(Path.resolve, files):
         raise AffectraError(f"{avoiding} is one of the inputs. Write the results somewhere else.")
@@ -49,6 +53,13 @@ def tables_in(
         else:
             tables.append(column_table("the files", modality, list(map(str, run)), layout))
     return tables
+
+
+def _modality_of_items(source: Source, modalities: Sequence[str]) -> str:
+    """For a fused model, bare strings are texts, and bare arrays its first kind of recording."""
+    first = source[0] if isinstance(source, list) and source else source
+    is_array = hasattr(first, "__array_interface__") or is_array_with_rate(first)
+    return modalities[bool(is_array and modalities[0] == "text" and modalities[1:])]
 
 
 def labelled_source(source: Source, layout: Layout) -> Table:
@@ -91,6 +102,8 @@ def is_headset_file(file: Path) -> bool:
 def _kind(file: Path, expected: str = "") -> str | None:
     if expected == "eeg" and is_headset_file(file):
         return "eeg"
+    if expected == "video" and file.suffix.lower() in VIDEOS:
+        return "video"
     return _KINDS.get(file.suffix.lower())
 
 

@@ -1,4 +1,4 @@
-"""A first look at a table's recordings: what they have in common."""
+"""A first look at a table's recordings: what they have in common, and what is each one's own."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -7,8 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from affectra.arrays import Ints
+from affectra.data.pieces import OK
 from affectra.data.recordings import Excerpt, Unusable
-from affectra.eeg.reading import electrodes_of, opened
+from affectra.eeg.front_end import Eeg
+from affectra.eeg.landmarks import landmarks
+from affectra.eeg.reading import electrodes_of, microvolts, opened
 from affectra.errors import listed
 from affectra.progress import log
 
@@ -39,3 +43,23 @@ def surveyed(excerpts: Sequence[Excerpt | None]) -> Survey | None:
     if dropped := [name for name in counts if name not in kept]:
         log.warning("Leaving out %s, which some recordings lack.", listed(dropped))
     return Survey(tuple(kept), min(rates), float(np.median(lengths)))
+
+
+class Look(NamedTuple):
+    status: str
+    windows: list[str]
+    """Each one's status."""
+    landmarks: Ints = np.zeros(0, np.int64)
+    clipping: float = 0.0
+
+
+def looked_at(excerpt: Excerpt | None, front_end: Eeg) -> Look:
+    scan = front_end.scan(excerpt, len)
+    if not excerpt or scan.status != OK:
+        return Look(scan.status, scan.span_status)
+    marks, clipped = [], []
+    for samples, _ in microvolts(opened(excerpt), excerpt, front_end.electrodes):
+        marks.append(landmarks(samples))
+        at_a_limit = (samples == samples.max(axis=0)) | (samples == samples.min(axis=0))
+        clipped.append((at_a_limit.sum(axis=0) - 2).clip(min=0).max() / len(samples))
+    return Look(OK, scan.span_status, np.concatenate(marks), float(np.mean(clipped)))

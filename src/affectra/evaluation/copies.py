@@ -8,47 +8,64 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from affectra.arrays import Floats, Ints, numbered
+from affectra.arrays import Bools, Floats, Ints, numbered
 
 MOST_WORDS_IN_A_STOCK_PHRASE = 4
 NEAR = 0.7
 """The share of two texts' words, weighted by rarity, that makes them copies."""
 
 _LIKE_LENGTH = 0.95
-_MOST_STOCK_PHRASES = 0.25  # A table with more repeated short texts than this was oversampled.
+_MOST_COPIED = 0.25
+_RARE = np.log(100)  # A word in one text of a hundred.
 _IGNORED = re.compile(r"['’]|https?://\S+|(?:^rt )?@\w+")  # A retweet is a copy.
-_BANDS, _HASHES_IN_A_BAND = 20, 4  # Finds a pair at the threshold 99.6% of the time.
+_BANDS, _HASHES_IN_A_BAND = 24, 3
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, kana, Han: a word a character.
 _WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}]|[\u0900-\u0dff])+")
 
 
-def copy_groups(texts: Sequence[str], contexts: Sequence[str] | None = None) -> Ints:
+Bag = tuple[int, ...]
+
+
+def copy_groups(
+    texts: Sequence[str], contexts: Sequence[str] | None = None, stock: bool = True
+) -> Ints:
     """A number for each text, shared by its copies.
 
     Case, spacing and punctuation don't count. A copy also follows the same context. Stock phrases,
     such as "Thank you so much", are written by many people, and are copies of nothing.
     """
     bags = _bags(texts)
-    context = numbered(" ".join(_words(text)) for text in contexts or [""] * len(texts))
+    context = numbered(" ".join(words_in(text)) for text in contexts or [""] * len(texts))
     exact = numbered(
-        (bag, its_context) if bag else row
+        (bag, its_context) if bag or not stock else row
         for row, (bag, its_context) in enumerate(zip(bags, context.tolist(), strict=True))
     )
     short = np.array([len(bag) <= MOST_WORDS_IN_A_STOCK_PHRASE for bag in bags], bool)
-    repeated = np.bincount(exact)[exact] > 1
-    if (short & repeated).sum() <= _MOST_STOCK_PHRASES * len(texts):
-        exact = numbered(np.where(short, -1 - np.arange(len(texts)), exact).tolist())
+    groups = _with_near_copies(exact, bags, context, ~short)
+    repeated = np.bincount(groups)[groups] > 1
+    if max((short & repeated).mean(), (~short & repeated).mean()) > _MOST_COPIED:
+        # The table was oversampled or augmented, so short texts are unlikely to be alike by chance.
+        return _with_near_copies(
+            exact, bags, context, np.array([len(bag) > 2 for bag in bags]), eager=True
+        )
+    return numbered(np.where(short & stock, -1 - np.arange(len(texts)), groups).tolist())
 
+
+def _with_near_copies(
+    exact: Ints, bags: Sequence[Bag], context: Ints, eligible: Bools, eager: bool = False
+) -> Ints:
     rows = np.unique(exact, return_index=True)[1]
-    rows = rows[~short[rows]]
+    rows = rows[eligible[rows]]
     if len(rows) < 2:
         return exact
     words = np.fromiter((word for row in rows for word in bags[row]), np.int64)
     starts = np.r_[0, np.cumsum([len(bags[row]) for row in rows])]
     rarity = np.log((len(rows) + 1) / np.maximum(np.bincount(words), 1))
     weighted = sparse.csr_array((rarity[words], words, starts))
-    pairs = np.unique(np.concatenate(list(_candidates(weighted, rarity, context[rows]))), axis=0)
-    near = pairs[_similarity(weighted, pairs) >= NEAR]
+    found = np.concatenate(list(_candidates(weighted, np.sqrt(rarity), context[rows])))
+    pairs = np.c_[np.divmod(np.unique(found @ [len(rows), 1]), len(rows))]
+    blocks = np.array_split(pairs, len(pairs) // 100_000 + 1)
+    near = np.concatenate([block[_are_near(weighted, block, eager)] for block in blocks])
     return linked(exact[rows[near]], exact.max() + 1)[exact]
 
 
@@ -71,16 +88,16 @@ def linked(pairs: Ints, size: int) -> Ints:
     return np.asarray(connected_components(links, directed=False)[1])
 
 
-def _bags(texts: Sequence[str]) -> list[tuple[int, ...]]:
+def _bags(texts: Sequence[str]) -> list[Bag]:
     """Each text's distinct words, as sorted numbers."""
     vocabulary: dict[str, int] = {}
     return [
-        tuple(sorted({vocabulary.setdefault(word, len(vocabulary)) for word in _words(text)}))
+        tuple(sorted({vocabulary.setdefault(word, len(vocabulary)) for word in words_in(text)}))
         for text in texts
     ]
 
 
-def _words(text: str) -> list[str]:
+def words_in(text: str) -> list[str]:
     return _WORD.findall(_IGNORED.sub("", unicodedata.normalize("NFKC", text).casefold()))
 
 
@@ -103,8 +120,15 @@ def _candidates(weighted: sparse.csr_array, rarity: Floats, context: Ints) -> It
         yield np.sort(np.c_[order[:-1], order[1:]][together], axis=1)
 
 
-def _similarity(weighted: sparse.csr_array, pairs: Ints) -> Floats:
-    totals = weighted.sum(axis=1)
-    blocks = np.array_split(pairs, len(pairs) // 100_000 + 1)
-    shared = np.concatenate([weighted[b[:, 0]].minimum(weighted[b[:, 1]]).sum(1) for b in blocks])
-    return np.asarray(shared / (totals[pairs].sum(axis=1) - shared))
+def _are_near(weighted: sparse.csr_array, pairs: Ints, eager: bool) -> Bools:
+    """By weight; or by count, since a synonym is rare and outweighs the word that it replaced."""
+    one, other = weighted[pairs[:, 0]], weighted[pairs[:, 1]]
+    both = one.minimum(other)
+    shared, totals = both.sum(axis=1), np.array([one.sum(axis=1), other.sum(axis=1)])
+    by_weight = shared >= NEAR * (totals.sum(axis=0) - shared)
+    longest = np.maximum(np.diff(one.indptr), np.diff(other.indptr))
+    counted, held = (0.6, 0.4) if eager else (NEAR, 0.6)
+    by_count = (np.diff(both.indptr) >= counted * longest) & (shared >= held * totals.min(axis=0))
+    # Texts from one template also share most words, but no rare ones.
+    is_telling = both.max(axis=1).toarray().ravel() >= _RARE if len(pairs) else False
+    return np.asarray(by_weight | (by_count & is_telling))

@@ -7,10 +7,14 @@ from msgspec import Struct
 from affectra.progress import log
 
 
-class Finding(Struct, frozen=True):
+class Finding(Struct, frozen=True, omit_defaults=True):
     kind: str
     severity: Literal["error", "warning", "info"]
     message: str
+    rows: list[int] = []
+    """All the rows that it is about. The message names the first few."""
+    groups: list[list[int | str]] = []
+    """The rows, or the subjects, that belong together."""
 
 
 def announced(findings: list[Finding]) -> list[Finding]:

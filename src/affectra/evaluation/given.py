@@ -6,7 +6,7 @@ from affectra.errors import counted
 from affectra.evaluation.findings import Finding
 from affectra.evaluation.splitter import NO_ROWS, Fold, Splitter
 
-_NEGLIGIBLE_LEAK = 0.001  # Too few test rows to move a score in its printed digits.
+NEGLIGIBLE_LEAK = 0.001  # Too few test rows to move a score in its printed digits.
 _FEW_LEAKED_ROWS = 0.05
 _LEAST_TRAINING_KEPT = 0.25
 
@@ -31,12 +31,14 @@ def leak(splitter: Splitter, given: list[Fold], role: str) -> Finding | None:
     if not len(rows):
         return None
     is_copy = role == "copy"
-    matters = len(rows) >= _NEGLIGIBLE_LEAK * sum(len(fold.test) for fold in given)
+    matters = len(rows) >= NEGLIGIBLE_LEAK * sum(len(fold.test) for fold in given)
     return Finding(
         "duplicate-examples" if is_copy else "group-overlap",
         "error" if matters else "warning",
         f"The given split leaks: training holds {'a copy' if is_copy else f'the same {role}'} for "
-        f"{counted(len(rows), 'test row')} ({splitter.examples.rows_named(rows)}).",
+        f"{counted(len(rows), 'test row')} ({splitter.examples.rows_named(rows)}). "
+        "Move them to one side, or drop the split column for a fair protocol.",
+        splitter.examples.row_numbers[rows].tolist(),
     )
 
 

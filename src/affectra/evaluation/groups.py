@@ -1,14 +1,15 @@
 """Which rows of a table belong together."""
 
-from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 
 import numpy as np
 
 from affectra.arrays import Ints, members, numbered
+from affectra.data.dialogue import earlier_turns
 from affectra.data.examples import Examples
 from affectra.data.recordings import Excerpt
 from affectra.evaluation.copies import copy_groups, linked
+from affectra.evaluation.twins import twin_subjects
 
 _N_BLOCKS = 10
 
@@ -32,7 +33,25 @@ def groupings_of(examples: Examples) -> Groupings:
     if set(examples.inputs) == {"features"} and not {"trial", "dialogue"} & set(keys):
         keys["block"] = _blocks(examples)
     groupings = {role: numbered(role_keys) for role, role_keys in keys.items()}
-    return groupings | {"copy": _copies(examples, groupings.get("dialogue"))}
+    return groupings | {"copy": _copies(examples)}
+
+
+def with_twins_merged(
+    examples: Examples, groupings: Groupings
+) -> tuple[Groupings, list[list[str]]]:
+    """With one subject for each person, and the names of those who had several."""
+    if "subject" not in groupings:
+        return groupings, []
+    subjects = groupings["subject"]
+    trials = groupings.get("trial", numbered(zip(subjects, examples.targets.classes, strict=True)))
+    people = linked(
+        twin_subjects(examples, subjects, groupings["copy"], trials), subjects.max() + 1
+    )
+    names = np.array(examples.notes.get("subject", examples.groups["subject"]))[
+        np.unique(subjects, return_index=True)[1]
+    ]
+    twins = [names[own].tolist() for own in members(people) if len(own) > 1]
+    return {**groupings, "subject": people[subjects]}, twins
 
 
 def _blocks(examples: Examples) -> Iterable[Hashable]:
@@ -54,19 +73,15 @@ def _shared_files(examples: Examples) -> list[Hashable]:
     return []
 
 
-def _copies(examples: Examples, dialogues: Ints | None) -> Ints:
-    """A copy matches in every modality."""
-    columns = examples.groups
-    matches: list[Iterable[Hashable]] = [columns["copy"]] if "copy" in columns else []
-    for modality in {"features", "sequence", "eeg"} & set(examples.inputs):
-        matches.append(
-            [c.digest() if c else row for row, c in enumerate(examples.inputs[modality])]
-        )
+def _copies(examples: Examples) -> Ints:
+    """A copy matches in every modality, and follows the same turn."""
+    matches = [
+        numbered(cells) for role, cells in examples.groups.items() if role.startswith("copy")
+    ]
     if texts := examples.inputs.get("text"):
-        before = (
-            None if dialogues is None else _previous_turns(texts, dialogues, columns.get("turn"))
-        )
-        matches.append(copy_groups(texts, before).tolist())
+        before = ["".join(earlier_turns(text)[-1:]) for text in texts]
+        # Beside a recording, even a stock phrase or no text at all agrees with its like.
+        matches.append(copy_groups(texts, before if any(before) else None, stock=not matches))
     return numbered(zip(*matches, strict=True)) if matches else np.arange(len(examples))
 
 
@@ -88,16 +103,3 @@ def _dialogue_keys(columns: Mapping[str, Sequence[str]]) -> Iterable[Hashable]:
         if len({turn[:2] for turn in turns}) < len(turns):
             return zip(dialogues, columns["split"], strict=True)
     return dialogues
-
-
-def _previous_turns(
-    texts: Sequence[str], dialogues: Ints, turns: Sequence[str] | None
-) -> list[str]:
-    order = list(range(len(texts)))
-    if turns:
-        order.sort(key=lambda row: (len(turns[row]), turns[row]))  # 2 comes before 10.
-    latest: defaultdict[int, str] = defaultdict(str)
-    previous = [""] * len(texts)
-    for row in order:
-        previous[row], latest[dialogues[row]] = latest[dialogues[row]], texts[row]
-    return previous

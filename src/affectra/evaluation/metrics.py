@@ -70,9 +70,11 @@ class Outcome:
             "ece": self._calibration_error(weights),
         }
 
-    def main_score(self, truth_from: Ints | slice = slice(None)) -> float:
+    def main_score(
+        self, truth_from: Ints | slice = slice(None), weights: Array | None = None
+    ) -> float:
         """The task's `MAIN_METRIC`, with each row's truth taken from another if asked."""
-        weights = np.ones(len(self.targets))
+        weights = np.ones(len(self.targets)) if weights is None else weights
         if self.targets.task == "regression":
             truth = self.targets.values[truth_from]
             return float(_agreement(truth, self.estimates, weights)["concordance"].mean())

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from affectra.errors import AffectraError, counted, listed
+from affectra.errors import AffectraError, listed
 from affectra.evaluation.findings import Finding
 from affectra.evaluation.given import given_folds, leak, mend_described, mended
 from affectra.evaluation.splitter import NO_ROWS, ROLES, Fold, Plan, Splitter
@@ -91,7 +91,7 @@ def _cross_validation(splitter: Splitter, asked: str | None, n_folds: int) -> Pl
             f"{source} can't be split for '{_NAME[role]}': by {listed({role, *splitter.whole})}, "
             "its rows form one group.\n  Add data, or choose another protocol with --protocol."
         )
-    folds, copies = [], []
+    folds = []
     for test in tests:
         train = np.setdiff1d(rows, test)
         is_copy = splitter.sharing(["copy"], train, test)
@@ -100,16 +100,9 @@ def _cross_validation(splitter: Splitter, asked: str | None, n_folds: int) -> Pl
                 f"{source}: nearly every row has a copy under another {role}, so none is left to "
                 "train on.\n  To test on new rows from known people, use --protocol random."
             )
-        copies.append(train[is_copy])
         folds.append(splitter.fold(train[~is_copy], NO_ROWS, test))
 
     findings = _weaker_claim(splitter, role, asked is not None) + [_BLOCKS] * (role == "block")
-    if len(dropped := np.unique(np.concatenate(copies))):
-        message = (
-            f"{counted(len(dropped), 'row')} stay out of training while a copy under another "
-            f"{role} is tested ({splitter.examples.rows_named(dropped)})."
-        )
-        findings.append(Finding("duplicate-examples", "warning", message))
     return Plan(_NAME[role], folds, findings)
 
 

@@ -8,10 +8,11 @@ import numpy as np
 
 from affectra.arrays import Ints
 from affectra.data.targets import Task
+from affectra.evaluation.blending import SHUFFLED
 from affectra.evaluation.findings import Finding
 from affectra.evaluation.metrics import Outcome
 from affectra.evaluation.splitter import NO_ROWS, Splitter
-from affectra.evaluation.statistics import SIGNIFICANCE, intervals, permutation_test
+from affectra.evaluation.statistics import SIGNIFICANCE, intervals, paired_test, permutation_test
 
 _ADAPTED = Finding(
     "adapted",
@@ -59,6 +60,10 @@ class Evaluation(Score, frozen=True, kw_only=True):
     """Set if each new person's unlabelled rows were used to adapt to them."""
     per_window: dict[str, float] | msgspec.UnsetType = msgspec.UNSET
     """For raw EEG: the metrics with each window as an example, and their number, `n`."""
+    by_modality: dict[str, dict[str, float]] | msgspec.UnsetType = msgspec.UNSET
+    """For a fused model: the metrics when it is given only some modalities, such as "text"."""
+    shuffled: dict[str, dict[str, float]] | msgspec.UnsetType = msgspec.UNSET
+    """The control: the metrics with one modality shuffled across the rows."""
 
 
 class Tested(msgspec.Struct, frozen=True):
@@ -72,15 +77,21 @@ class Tested(msgspec.Struct, frozen=True):
     windows: Outcome | None = None
     window_rows: Ints = NO_ROWS
     adapted: bool = False
+    crossed: bool = False
+    """Whether the rows come from several folds, which trained on each other."""
+    views: dict[str, Outcome] = {}
+    """A fused model's, with each subset of its modalities, and with each of them shuffled."""
 
     @classmethod
     def joined(cls, parts: Sequence["Tested"]) -> "Tested":
         windows = [part.windows for part in parts if part.windows]
         return msgspec.structs.replace(
             parts[0],
+            crossed=len(parts) > 1 or parts[0].crossed,
             rows=np.concatenate([part.rows for part in parts]),
             outcome=Outcome.joined([part.outcome for part in parts]),
             windows=Outcome.joined(windows) if windows else None,
+            views={name: Outcome.joined([p.views[name] for p in parts]) for name in parts[0].views},
             window_rows=np.concatenate([part.window_rows for part in parts]),
         )
 
@@ -91,6 +102,7 @@ class Tested(msgspec.Struct, frozen=True):
             rows=self.rows[kept],
             outcome=self.outcome[kept],
             windows=self.windows[kept_windows] if self.windows else None,
+            views={name: view[kept] for name, view in self.views.items()},
             window_rows=self.window_rows[kept_windows],
         )
 
@@ -112,8 +124,14 @@ class Tested(msgspec.Struct, frozen=True):
         findings: list[Finding],
     ) -> Evaluation:
         groupings = {role: groups[self.rows] for role, groups in self.splitter.groupings.items()}
-        chance, p_value = permutation_test(self.outcome, groupings, self.splitter.seed)
+        chance, p_value = permutation_test(
+            self.outcome, groupings, self.splitter.seed, self.crossed
+        )
         task = self.outcome.targets.task
+        views = {name: view.metrics() for name, view in self.views.items()}
+        shuffled = {
+            n.removeprefix(SHUFFLED): views.pop(n) for n in list(views) if n.startswith(SHUFFLED)
+        }
         return Evaluation(
             **msgspec.structs.asdict(self.score()),
             task=task,
@@ -126,11 +144,30 @@ class Tested(msgspec.Struct, frozen=True):
             baseline=baseline.score() if baseline else None,
             as_given=as_given.score() if as_given else None,
             left_out=left_out,
-            findings=findings + [_ADAPTED] * self.adapted,
+            findings=findings + [_ADAPTED] * self.adapted + list(map(self._worth, shuffled)),
+            by_modality=views or msgspec.UNSET,
+            shuffled=shuffled or msgspec.UNSET,
             adapt="subject" if self.adapted else None,
             per_window=(
                 self.windows.metrics() | {"n": len(self.window_rows)}
                 if self.windows
                 else msgspec.UNSET
             ),
+        )
+
+    def _worth(self, modality: str) -> Finding:
+        """A modality adds something if both withholding it and shuffling it clearly cost."""
+        every = max((name for name in self.views if not name.startswith(SHUFFLED)), key=len)
+        rest = "+".join(name for name in every.split("+") if name != modality)
+        groups, seed = self.splitter.groups("copy", self.rows), self.splitter.seed
+        (withheld, p_withheld), (mixed, p_mixed) = (
+            paired_test(self.outcome, self.views[name], groups, seed)
+            for name in (rest, SHUFFLED + modality)
+        )
+        adds = min(withheld, mixed) > 0 and max(p_withheld, p_mixed) <= SIGNIFICANCE
+        return Finding(
+            "modality-adds" if adds else "modality-adds-nothing",
+            "info",
+            f"The {modality} adds {'something' if adds else 'nothing clear'}: the main score "
+            f"changes by {-withheld:+.3f} without it, and by {-mixed:+.3f} with it shuffled.",
         )

@@ -1,6 +1,7 @@
 """Dealing rows into training, validation and test, with groups kept whole."""
 
 from collections.abc import Iterable
+from copy import copy
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,7 +10,7 @@ from affectra.arrays import Bools, Ints
 from affectra.data.examples import Examples
 from affectra.errors import AffectraError, counted
 from affectra.evaluation.findings import Finding
-from affectra.evaluation.groups import groupings_of, merged
+from affectra.evaluation.groups import groupings_of, merged, with_twins_merged
 
 ROLES = ("subject", "session", "trial", "dialogue", "block")
 """What can be held out, from the strongest claim to the weakest."""
@@ -43,12 +44,22 @@ class Plan:
 
 
 class Splitter:
-    def __init__(self, examples: Examples, seed: int) -> None:
+    enough_held_out = _ENOUGH_HELD_OUT
+
+    def __init__(self, examples: Examples, seed: int, blind: bool = False) -> None:
+        """A `blind` one knows no groups and no copies, as the splits of many papers don't."""
         self.examples, self.seed = examples, seed
         self.rows = np.arange(len(examples))
-        self.groupings = groupings_of(examples)
+        found = {"copy": self.rows} if blind else groupings_of(examples)
+        self.groupings, self.twins = with_twins_merged(examples, found)
         self.whole = [role for role in ("trial", "dialogue", "file") if role in self.groupings]
         """Roles whose groups stay on one side under every default."""
+
+    def over(self, examples: Examples) -> "Splitter":
+        """The same splits, for the same rows with other inputs or targets."""
+        splitter = copy(self)
+        splitter.examples = examples
+        return splitter
 
     def sides(self) -> tuple[Ints, Ints, Ints]:
         """A split column's train, dev and test rows. With no train rows, dev's take their place."""
@@ -126,10 +137,10 @@ class Splitter:
         position[rows] = np.arange(len(rows))
         folds: list[tuple[Ints, Ints]] = []
         for groups in (self.independent_groups(rows), self.groupings["copy"][rows]):
-            for held in self.parts(rows, groups, _INNER_FOLDS):
+            for held in self.parts(rows, groups, max(_INNER_FOLDS, len(rows) // _ENOUGH_HELD_OUT)):
                 train = np.setdiff1d(rows, held)
                 train = train[~self.sharing(["copy"], train, held)]
-                is_needed = sum(len(test) for _, test in folds) < _ENOUGH_HELD_OUT
+                is_needed = sum(len(test) for _, test in folds) < self.enough_held_out
                 if is_needed and len(train) and not self._cost(held, rows)[1]:
                     folds.append((position[train], position[held]))
             if folds:

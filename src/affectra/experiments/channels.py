@@ -16,7 +16,7 @@ from affectra.evaluation.metrics import MAIN_METRIC, Outcome
 from affectra.evaluation.protocols import plan
 from affectra.evaluation.result import Result, Tested
 from affectra.evaluation.splitter import NO_ROWS, Plan, Splitter
-from affectra.experiments.cross_validation import run_folds
+from affectra.experiments.folds import run_folds
 from affectra.experiments.preparation import Study
 from affectra.progress import log, quietly
 from affectra.recipes.base import Recipe
@@ -80,7 +80,7 @@ def rank_channels(
             f"{table.source} has no electrodes to rank.\n"
             "  Give raw EEG alone, or features with names such as AF3_alpha."
         )
-    findings = study.announce(chosen)
+    findings = study.announce(splitter, chosen)
     electrodes, bands = list(learner.front_end.electrodes), list(learner.front_end.bands)
     counts = sorted(
         {len(electrodes), *(n for n in (1, 2, 3, 4, 6, 8, 16, 32, 64) if n < len(electrodes))}

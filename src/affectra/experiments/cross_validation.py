@@ -4,14 +4,12 @@ from dataclasses import asdict
 from typing import Any
 
 import numpy as np
-from msgspec import structs
 
 from affectra.data.examples import Examples
-from affectra.data.scanning import is_windowed
-from affectra.evaluation.metrics import Outcome
 from affectra.evaluation.protocols import plan
 from affectra.evaluation.result import Evaluation, Tested
 from affectra.evaluation.splitter import Fold, Plan, Splitter
+from affectra.experiments.folds import run_folds
 from affectra.experiments.preparation import Study
 from affectra.progress import log
 from affectra.recipes import baseline_for
@@ -26,7 +24,7 @@ def cross_validate(
     study = Study.of(table, recipe)
     splitter = Splitter(study.examples, seed)
     chosen, learner = plan(splitter, protocol, n_folds), learner_for(study.recipe, splitter, adapt)
-    findings = study.announce(chosen)
+    findings = study.announce(splitter, chosen)
 
     clean, as_given = run_plan(learner, chosen)
     simplest = baseline_for(table.inputs, asdict(study.recipe))
@@ -47,29 +45,6 @@ def run_plan(learner: Learner[Any], plan: Plan) -> tuple[Tested, Tested | None]:
     clean = run_folds(learner, plan)
     log.info("Training again, on the split as given.")
     return clean, run_folds(learner, leaky)
-
-
-def run_folds(learner: Learner[Any], plan: Plan) -> Tested:
-    """Fit on each fold, and pool the answers for the test rows."""
-    parts = []
-    for number, fold in enumerate(plan.folds, start=1):
-        log.info("Fitting %s, fold %d of %d.", learner.recipe.name, number, len(plan.folds))
-        parts.append(_run_fold(learner, plan.protocol, fold))
-    return Tested.joined(parts)
-
-
-def _run_fold(learner: Learner[Any], protocol: str, fold: Fold) -> Tested:
-    fitted, targets = learner.fit(fold), learner.examples.targets
-    scores = fitted.scores(fold.test)
-    outcome = Outcome.of(targets[fold.test], scores.filled(), fitted.calibration)
-    tested = Tested(
-        learner.recipe.name, protocol, learner.splitter, fold.test, outcome, adapted=learner.adapt
-    )
-    if not is_windowed(fitted.front_end):
-        return tested
-    owners = fold.test[scores.rows]
-    windows = Outcome.of(targets[owners], scores.outputs, fitted.calibration)
-    return structs.replace(tested, windows=windows, window_rows=owners)
 
 
 def _trains_alike(one: Fold, other: Fold) -> bool:

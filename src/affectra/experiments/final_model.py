@@ -4,28 +4,27 @@ import hashlib
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from copy import copy
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import msgspec
-import numpy as np
 
-from affectra.arrays import Floats
 from affectra.atomic import DRAFT_PREFIX, replacing
 from affectra.data.examples import Examples
+from affectra.evaluation import fingerprints
+from affectra.evaluation.findings import Finding
 from affectra.evaluation.metrics import Outcome
 from affectra.evaluation.protocols import final_plan
 from affectra.evaluation.splitter import NO_ROWS, Fold, Splitter
 from affectra.experiments.preparation import Study
 from affectra.progress import log
 from affectra.recipes.base import Recipe
-from affectra.runtime.bundle import FORMAT, MANIFEST, Manifest, Part, check_replaceable
+from affectra.runtime.bundle import MANIFEST, check_replaceable
 from affectra.runtime.model import Model
-from affectra.training.bundling import ROWS_CHECKED, write_model_files
+from affectra.training.bundling import ROWS_CHECKED
 from affectra.training.fitting import learner_for
 from affectra.training.learner import Fitted, Learner
+from affectra.training.saving import write_bundle
 from affectra.version import __version__
 
 
@@ -35,7 +34,7 @@ def train_bundle(table: Examples, recipe: Recipe, folder: Path, adapt: bool, see
     study = Study.of(table, recipe)
     splitter = Splitter(study.examples, seed)
     plan = final_plan(splitter)
-    findings = study.announce(plan)
+    findings = study.announce(splitter, plan)
     splitter, fold = _with_taught_labels(splitter, plan.folds[0])
     learner, examples = learner_for(study.recipe, splitter, adapt), splitter.examples
     record = {
@@ -44,26 +43,19 @@ def train_bundle(table: Examples, recipe: Recipe, folder: Path, adapt: bool, see
         "protocol": plan.protocol,
         "rows": {part: len(rows) for part, rows in vars(fold).items()},
         "left_out": study.left_out,
-        "findings": findings,
+        "findings": [Finding(f.kind, f.severity, f.message) for f in findings],
     }
     seen = [examples[rows].fingerprint() for rows in (fold.train, fold.validation)]
     with _checkpoint_beside(folder, [__version__, study.recipe, adapt, seed, *seen]) as checkpoint:
         fitted = learner.fit(fold, checkpoint)
         log.info("Exporting to ONNX.")
         with replacing(folder) as draft:
-            manifest = Manifest(
-                format=FORMAT,
-                task=examples.targets.task,
-                labels=examples.targets.names,
-                calibration=fitted.calibration,
-                adapted=adapt,
-                recipe=Part(recipe.name, asdict(study.recipe)),
-                seed=seed,
-                training_data=record,
-                scores={},
-                **_exported(draft, fitted, examples, fold),
-            )
-            manifest.write(draft / MANIFEST)
+            # A small table has too few validation rows to show the range of the model's values.
+            checked = fold.validation if len(fold.validation) >= ROWS_CHECKED else fold.train
+            manifest = write_bundle(draft, fitted, learner, checked)
+            fingerprints.save_fingerprints(draft, examples[fold.seen].inputs)
+            files = (*manifest.files, fingerprints.FILE)
+            manifest = msgspec.structs.replace(manifest, training_data=record, files=files)
             manifest.scores.update(_scores(Model(draft), fitted, learner, fold))
             manifest.write(draft / MANIFEST)
             check_replaceable(folder)  # Files may have come while training ran.
@@ -71,25 +63,12 @@ def train_bundle(table: Examples, recipe: Recipe, folder: Path, adapt: bool, see
 
 def _with_taught_labels(splitter: Splitter, fold: Fold) -> tuple[Splitter, Fold]:
     """Without the labels that no training row has, and without the rows that had only those."""
-    splitter, examples = copy(splitter), splitter.examples
+    examples = splitter.examples
     taught = examples.targets[fold.train].counts > 0
-    splitter.examples = examples.with_targets(examples.targets.only(taught))
+    splitter = splitter.over(examples.with_targets(examples.targets.only(taught)))
     scorable = splitter.examples.targets.labelled
     train, validation, test = (rows[scorable[rows]] for rows in vars(fold).values())
     return splitter, Fold(train, validation if len(validation) else train, test)
-
-
-def _exported(folder: Path, fitted: Fitted, examples: Examples, fold: Fold) -> dict[str, Any]:
-    targets = examples.targets[fold.train]
-    spread = np.nanstd(targets.values, axis=0) if targets.task == "regression" else 1
-
-    def comparable(outputs: Floats) -> Floats:
-        return fitted.calibration.estimates(outputs, targets.task) / spread
-
-    # A small table has too few validation rows to show the range of the model's values.
-    rows = fold.validation if len(fold.validation) >= ROWS_CHECKED else fold.train
-    parts = fitted.front_end, fitted.steps, fitted.model
-    return write_model_files(folder, *parts, examples[rows].inputs, comparable)
 
 
 def _scores(

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 from affectra.data.examples import Examples
 from affectra.errors import counted
+from affectra.evaluation.audit import audited
 from affectra.evaluation.checks import check_learnable, label_findings, usable
 from affectra.evaluation.findings import Finding, announced
-from affectra.evaluation.splitter import Plan
+from affectra.evaluation.splitter import Plan, Splitter
 from affectra.experiments.screening import screen
 from affectra.progress import log
 from affectra.recipes.base import Recipe
@@ -30,15 +31,23 @@ class Study:
         check_learnable(examples)
         return cls(examples, recipe, left_out, findings)
 
-    def announce(self, plan: Plan) -> list[Finding]:
+    def announce(self, splitter: Splitter, plan: Plan, what: str = "") -> list[Finding]:
         """Say in a line what will run, then what is wrong. Returns all the findings."""
         examples, recipe, targets = self.examples, self.recipe, self.examples.targets
         encoder = f" ({recipe.encoder})" if hasattr(recipe, "encoder") else ""
         noun = "target" if targets.task == "regression" else "label"
         log.info(
-            "%s: %s, %s with %s; recipe %s; protocol %s, %s.",
+            "%s: %s, %s with %s; %s; protocol %s, %s.",
             *(examples.source, counted(len(examples), "row")),
             *(targets.task, counted(len(targets.names), noun)),
-            *(recipe.name + encoder, plan.protocol, counted(len(plan.folds), "fold")),
+            *(
+                what or f"recipe {recipe.name}{encoder}",
+                plan.protocol,
+                counted(len(plan.folds), "fold"),
+            ),
         )
-        return announced([*self.findings, *plan.findings, *label_findings(examples, plan.folds)])
+        return announced(self.audit(splitter, plan))
+
+    def audit(self, splitter: Splitter, plan: Plan) -> list[Finding]:
+        labels = label_findings(self.examples, plan.folds)
+        return [*self.findings, *plan.findings, *audited(splitter), *labels]

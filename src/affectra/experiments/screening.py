@@ -1,17 +1,22 @@
 """A first look at every row's input: whether it can serve, and which recordings are copies."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
+from affectra.arrays import numbered
 from affectra.data.examples import Examples
+from affectra.data.modalities import missing_cell
 from affectra.data.pieces import OK
+from affectra.eeg.landmarks import overlapping
 from affectra.eeg.ready_made import NO_FEATURES, read_sequence
+from affectra.eeg.survey import looked_at
 from affectra.errors import counted, listed
-from affectra.evaluation.copies import similar_groups
+from affectra.evaluation.copies import linked, similar_groups
+from affectra.evaluation.groups import merged
 from affectra.progress import log, progress_bar
 from affectra.recipes.base import Recipe
 from affectra.recipes.signals import Sensing
@@ -19,6 +24,7 @@ from affectra.recipes.speech import Hearing
 from affectra.speech.survey import heard
 from affectra.text.screening import screened
 from affectra.threads import in_threads
+from affectra.video.front_end import Video
 
 _BYTES_KEPT_IN_MEMORY = 1 << 30  # Of decoded recordings, which later passes needn't read again.
 _SAME_SOUND = 0.985
@@ -28,12 +34,38 @@ Screened = tuple[Examples, Sequence[str]]
 
 
 def screen(examples: Examples, recipe: Recipe) -> Screened:
+    """A row can serve if any of its modalities can. The others then count as missing."""
+    inputs, groups, notes, reasons = {}, dict(examples.groups), dict(examples.notes), []
+    for modality in examples.inputs:
+        own, status = _SCREENS[modality](examples.only(modality), recipe)
+        pairs = zip(own.inputs[modality], status, strict=True)
+        inputs[modality] = [cell if why == OK else missing_cell(modality) for cell, why in pairs]
+        groups |= own.groups
+        notes |= own.notes
+        reasons.append(status)
+        if len(examples.inputs) > 1 and (lost := Counter(s for s in status if s != OK)):
+            causes = listed(f"{why}: {count:,}" for why, count in lost.items())
+            log.info("%s without %s (%s).", counted(lost.total(), "row"), modality, causes)
+    status = [
+        OK if OK in own else "; ".join(dict.fromkeys(own)) for own in zip(*reasons, strict=True)
+    ]
+    return replace(examples, inputs=inputs, groups=groups, notes=notes), status
+
+
+def _with_copies(examples: Examples, names: Iterable[object]) -> Examples:
     (modality,) = examples.inputs
-    return _SCREENS[modality](examples, recipe)
+    return replace(examples, groups={**examples.groups, f"copy-{modality}": list(map(str, names))})
+
+
+def _with_exact_copies(examples: Examples) -> Examples:
+    (cells,) = examples.inputs.values()
+    return _with_copies(examples, (cell and cell.digest() for cell in cells))
 
 
 def _text(examples: Examples, recipe: Recipe) -> Screened:
-    return examples, [screened(text)[1] for text in examples.inputs["text"]]
+    texts = examples.inputs["text"]
+    traits = {"the text's length": list(map(len, texts))}
+    return replace(examples, notes=traits), [screened(text)[1] for text in texts]
 
 
 def _audio(examples: Examples, recipe: Recipe) -> Screened:
@@ -49,17 +81,19 @@ def _audio(examples: Examples, recipe: Recipe) -> Screened:
                 )
             impressions.append(impression._replace(excerpt=None))
             advance(1)
-    _, status, lengths, sketches = zip(*impressions, strict=True)
+    _, status, lengths, sketches, loudness, clipping = zip(*impressions, strict=True)
     copies = similar_groups(np.stack(sketches), np.array(lengths), _SAME_SOUND)
-    groups = {**examples.groups, "copy": list(map(str, copies))}
-    return replace(examples, inputs={"audio": cells}, groups=groups), status
+    traits = {"the clip's length": lengths, "loudness": loudness, "clipping": clipping}
+    names = (copy if why == OK else None for copy, why in zip(copies, status, strict=True))
+    return _with_copies(replace(examples, inputs={"audio": cells}, notes=traits), names), status
 
 
 def _eeg(examples: Examples, recipe: Recipe) -> Screened:
     assert isinstance(recipe, Sensing)
-    look = partial(recipe.eeg("samples").scan, work=len)
-    scans = list(in_threads(look, examples.inputs["eeg"]))
-    windows = Counter(status for scan in scans for status in scan.span_status)
+    looks = list(
+        in_threads(partial(looked_at, front_end=recipe.eeg("samples")), examples.inputs["eeg"])
+    )
+    windows = Counter(status for look in looks for status in look.windows)
     if rejected := {status: count for status, count in windows.items() if status != OK}:
         causes = listed(f"{status}: {count:,}" for status, count in rejected.items())
         log.info(
@@ -68,20 +102,36 @@ def _eeg(examples: Examples, recipe: Recipe) -> Screened:
             counted(windows.total(), "window"),
             causes,
         )
-    return examples, [scan.status for scan in scans]
+    exact = numbered(cell and cell.digest() for cell in examples.inputs["eeg"])
+    copies = merged([exact, linked(overlapping([look.landmarks for look in looks]), len(looks))])
+    traits = {
+        "the EEG's length": [len(look.windows) for look in looks],
+        "clipping in the EEG": [look.clipping for look in looks],
+    }
+    return replace(_with_copies(examples, copies), notes=traits), [look.status for look in looks]
 
 
 def _features(examples: Examples, recipe: Recipe) -> Screened:
-    return examples, [OK if cell else NO_FEATURES for cell in examples.inputs["features"]]
+    return _with_exact_copies(examples), [
+        OK if cell else NO_FEATURES for cell in examples.inputs["features"]
+    ]
 
 
 def _sequence(examples: Examples, recipe: Recipe) -> Screened:
-    return examples, [read_sequence(cell)[1] for cell in examples.inputs["sequence"]]
+    return _with_exact_copies(examples), [
+        read_sequence(cell)[1] for cell in examples.inputs["sequence"]
+    ]
+
+
+def _video(examples: Examples, recipe: Recipe) -> Screened:
+    scans = in_threads(partial(Video(frames=1).scan, work=len), examples.inputs["video"])
+    return _with_exact_copies(examples), [scan.status for scan in scans]
 
 
 _SCREENS: dict[str, Callable[[Examples, Recipe], Screened]] = {
     "text": _text,
     "audio": _audio,
+    "video": _video,
     "eeg": _eeg,
     "features": _features,
     "sequence": _sequence,

@@ -14,10 +14,46 @@ _GATES_IN_ONNX = {"LSTM": (0, 3, 1, 2), "GRU": (1, 0, 2)}
 def attend(query: Tensor, key: Tensor, value: Tensor, n_heads: int, mask: Tensor | None) -> Tensor:
     """Multi-head attention over the keys where `mask`, (batch, n_keys), is true."""
     query, key, value = (x.unflatten(2, (n_heads, -1)).transpose(1, 2) for x in (query, key, value))
-    kept = None if mask is None else mask[:, None, None]
+    kept = None if mask is None else mask[:, None, None].expand(-1, 1, query.shape[2], -1)
     return (
         functional.scaled_dot_product_attention(query, key, value, kept).transpose(1, 2).flatten(2)
     )
+
+
+def heads_for(width: int) -> int:
+    return math.gcd(width, max(width // _WIDTH_OF_A_HEAD, 1))
+
+
+def feed_forward(width: int, dropout: float) -> nn.Module:
+    return nn.Sequential(
+        *(nn.LayerNorm(width), nn.Linear(width, 2 * width), nn.GELU()),
+        *(nn.Linear(2 * width, width), nn.Dropout(dropout)),
+    )
+
+
+class Attention(nn.Module):
+    """Written out, so that it can take a bias for each key and a gate on each head (12-14)."""
+
+    def __init__(self, width: int, dropout: float, gated: bool = False) -> None:
+        super().__init__()
+        self.n_heads = max(heads_for(width), 2)
+        self.queries = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width))
+        self.pairs = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 2 * width))
+        self.gates = nn.Parameter(torch.zeros(self.n_heads, 1, 1), requires_grad=gated)
+        self.weights = nn.Softmax(dim=3)  # A module, so that a report can look at its maps.
+        self.after = nn.Sequential(nn.Linear(width, width), nn.Dropout(dropout))
+
+    def forward(
+        self, asking: Tensor, asked: Tensor, visible: Tensor, bias: Tensor | None = None
+    ) -> Tensor:
+        """`visible` is (batch, n_queries or 1, n_keys), and `bias` is (batch, n_keys)."""
+        parts = self.queries(asking), *self.pairs(asked).chunk(2, dim=2)
+        query, key, value = (x.unflatten(2, (self.n_heads, -1)).transpose(1, 2) for x in parts)
+        scores = query @ key.transpose(2, 3) / math.sqrt(query.shape[3])
+        scores = scores if bias is None else scores + bias[:, None, None]
+        heads = self.weights(scores.masked_fill(~visible[:, None], -1e4)) @ value
+        outputs: Tensor = self.after((heads * 2 * self.gates.sigmoid()).transpose(1, 2).flatten(2))
+        return outputs
 
 
 class Recurrent(nn.Module):
@@ -74,6 +110,7 @@ class Transformer(nn.Module):
         self.norm = nn.LayerNorm(width)
 
     def forward(self, states: Tensor, mask: Tensor | None) -> Tensor:
+        states = states if mask is None else states * mask[..., None]
         states = states + self.order(states.transpose(1, 2)).transpose(1, 2)
         for layer in self.layers:
             states = layer(states, mask)
@@ -84,13 +121,10 @@ class Transformer(nn.Module):
 class _TransformerLayer(nn.Module):
     def __init__(self, width: int, dropout: float) -> None:
         super().__init__()
-        self.n_heads = math.gcd(width, max(width // _WIDTH_OF_A_HEAD, 1))
+        self.n_heads = heads_for(width)
         self.before = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 3 * width))
         self.after = nn.Sequential(nn.Linear(width, width), nn.Dropout(dropout))
-        self.feed_forward = nn.Sequential(
-            *(nn.LayerNorm(width), nn.Linear(width, 2 * width), nn.GELU()),
-            *(nn.Linear(2 * width, width), nn.Dropout(dropout)),
-        )
+        self.feed_forward = feed_forward(width, dropout)
 
     def forward(self, states: Tensor, mask: Tensor | None) -> Tensor:
         query, key, value = self.before(states).chunk(3, dim=2)

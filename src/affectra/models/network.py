@@ -40,7 +40,7 @@ def masked_mean(sequence: Tensor, mask: Tensor | None) -> Tensor:
         return (ones @ sequence)[:, 0] / ones.sum(dim=2)
     if mask is None:
         return sequence.mean(dim=1)
-    return (sequence * mask[..., None]).sum(dim=1) / mask.sum(dim=1, keepdim=True)
+    return (sequence * mask[..., None]).sum(dim=1) / mask.sum(dim=1, keepdim=True).clamp(min=1)
 
 
 class AttentionPooling(nn.Module):

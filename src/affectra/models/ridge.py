@@ -15,6 +15,7 @@ from affectra.models.graphs import parsed_graph
 if TYPE_CHECKING:
     import onnx
 
+_HIDDEN = 0.25  # Of a class's own training rows.
 _GRAPH = """
     product = MatMul(vectors, weights)
     outputs = Add(product, bias)
@@ -26,6 +27,28 @@ class Affine:
     weights: Floats
     """(n_features, n_outputs)."""
     bias: Floats
+
+    @classmethod
+    def fitted(
+        cls, vectors: Floats, targets: Targets, grid: Sequence[float], balance: float
+    ) -> list[Self]:
+        """Ridge regressions, unless one hides a class that lies between two others."""
+        ridges = cls.ridges(vectors, targets, grid, balance)
+        if (
+            targets.task != "single-label"
+            or len(targets.names) < 3
+            or vectors.shape[1] > len(vectors)
+        ):
+            return ridges
+
+        def worst_recall(model: "Affine") -> float:
+            hits = (vectors @ model.weights + model.bias).argmax(axis=1) == targets.classes
+            return float(
+                (hits @ targets.values / targets.counts.clip(min=1))[targets.counts > 0].min()
+            )
+
+        pairs = zip(ridges, cls.discriminants(vectors, targets, grid, balance), strict=True)
+        return [b if worst_recall(b) > worst_recall(a) + _HIDDEN else a for a, b in pairs]
 
     @classmethod
     def ridges(
@@ -52,10 +75,7 @@ class Affine:
     def discriminants(
         cls, vectors: Floats, targets: Targets, grid: Sequence[float], balance: float
     ) -> list[Self]:
-        """Shrunk linear discriminant analysis, for classes with more rows than features.
-
-        There a regression onto the labels would hide a class that lies between two others.
-        """
+        """Shrunk linear discriminant analysis, for classes with more rows than features."""
         counts = targets.counts.clip(min=1)
         means = targets.values.T @ vectors / counts[:, None].astype(np.float32)
         spread = vectors - means[targets.classes]

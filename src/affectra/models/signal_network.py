@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Sequence
 
+import torch
 from torch import Tensor, nn
 
 from affectra.models import mixers, stems
+from affectra.models.contextual import Contextual, Resolutions, Switches
 from affectra.models.network import AttentionPooling, Network, masked_mean, resized
 
 _STEMS: dict[str, Callable[[int, int, int, float], nn.Module]] = {
@@ -69,6 +71,23 @@ class SignalNetwork(Network):
     def embed(self, mask: Tensor | None = None, **inputs: Tensor) -> Tensor:
         vectors: Tensor = self.dense(self.pool(self.encoder(mask=mask, **inputs), mask))
         return vectors
+
+
+class ContextualSignalNetwork(Network):
+    """The Contextual Sentiment Transformer over a stem's steps."""
+
+    def __init__(
+        self, stem: nn.Module, width: int, n_outputs: int, dropout: float, on: Switches
+    ) -> None:
+        super().__init__(stem, width, n_outputs)
+        self.resolutions = Resolutions(width)
+        self.contextual = Contextual(Resolutions.n_layers, width, width, dropout, on)
+
+    def embed(self, mask: Tensor | None = None, **inputs: Tensor) -> Tensor:
+        states = self.encoder(inputs["values"])
+        own = resized(mask, states)
+        own = torch.ones_like(states[..., 0], dtype=torch.bool) if own is None else own
+        return self.contextual.pooled(self.contextual(self.resolutions(states, own), own), own)
 
 
 class Embedding(Network):

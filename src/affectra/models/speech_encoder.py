@@ -6,21 +6,20 @@ The later layers keep little but the words, so leaving them out is both faster a
 import math
 from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from affectra.arrays import Floats
 from affectra.errors import AffectraError
 from affectra.models.mixers import attend
-from affectra.models.network import Network, masked_mean, resized
+from affectra.models.network import masked_mean, resized
 from affectra.models.pretrained import pretrained_config, pretrained_model
+from affectra.models.probes import Probe
 
 _WAVEFORM_FAMILIES = ("wav2vec2", "hubert", "wavlm", "unispeech-sat", "data2vec-audio")
 _SHARE_OF_LAYERS = 5 / 12
 _LAYERS_POOLED = 3
-_LEAST_SPREAD = 0.002  # Neurons that hardly ever fire would otherwise be all noise.
+_FRAMES_IN_A_TOKEN = 10  # 200 ms: about a syllable.
 _MOST_POSITIONS = 700  # 14 s: the front end's longest piece, slowed down by augmentation.
 
 
@@ -110,31 +109,16 @@ class WaveformEncoder(SpeechEncoder):
         return [Layer(states) for states in outputs.hidden_states[1:]]
 
 
-class SpeechNetwork(Network):
-    """Pools the last layers' frames into their means and deviations, and scales those."""
+class SpeechNetwork(Probe):
+    """Pools the last layers' frames into their means and deviations."""
 
     encoder: SpeechEncoder
-    centre: Tensor
-    scale: Tensor
 
-    def __init__(self, encoder: SpeechEncoder, n_outputs: int) -> None:
+    def __init__(self, encoder: SpeechEncoder) -> None:
         each = [encoder.width, encoder.width, *filter(None, [encoder.n_neurons])]
-        self.block_widths = each * min(_LAYERS_POOLED, len(encoder.layers))
-        """The statistics come in blocks, one for each layer and kind."""
-        super().__init__(encoder, sum(self.block_widths), n_outputs)
-        self.register_buffer("centre", torch.zeros(self.head.in_features))
-        self.register_buffer("scale", torch.ones(self.head.in_features))
+        super().__init__(encoder, each * min(_LAYERS_POOLED, len(encoder.layers)))
 
-    def fit_scaling(self, vectors: Floats) -> None:
-        """From unscaled vectors, (n, width). Each block then weighs the same, however wide."""
-        widths = np.repeat(self.block_widths, self.block_widths) * len(self.block_widths)
-        self.centre.copy_(torch.from_numpy(vectors.mean(axis=0)))
-        self.scale.copy_(torch.from_numpy((vectors.std(axis=0) + _LEAST_SPREAD) * np.sqrt(widths)))
-
-    def scaled(self, vectors: Floats) -> Floats:
-        return np.asarray((vectors - self.centre.cpu().numpy()) / self.scale.cpu().numpy())
-
-    def embed(self, mask: Tensor | None = None, **inputs: Tensor) -> Tensor:
+    def read(self, mask: Tensor | None = None, **inputs: Tensor) -> tuple[Tensor, Tensor]:
         blocks = []
         for states, neurons in self.encoder.each_layer(inputs["values"], mask)[-_LAYERS_POOLED:]:
             mean = masked_mean(states.float(), mask)
@@ -142,7 +126,12 @@ class SpeechNetwork(Network):
             blocks += [mean, (variance + 1e-6).sqrt()]
             if neurons is not None:
                 blocks.append(masked_mean(neurons.float(), mask))
-        return (torch.cat(blocks, dim=1) - self.centre) / self.scale
+        by_time = states.float().transpose(1, 2)[:, :, None]
+        size = (1, _FRAMES_IN_A_TOKEN)
+        tokens = functional.avg_pool2d(
+            by_time, size, size, (0, size[1] // 2), count_include_pad=False
+        )
+        return torch.cat(blocks, dim=1), tokens[:, :, 0].transpose(1, 2)
 
 
 def mel_bands(name: str) -> int | None:

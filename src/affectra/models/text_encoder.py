@@ -1,5 +1,6 @@
 """Any Hugging Face encoder, as a module that turns subword ids into a sequence of vectors."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import transformers
@@ -28,6 +29,11 @@ class TextEncoder(nn.Module):
         states: Tensor = self.transformer(input_ids=ids, attention_mask=mask)[0]
         return states
 
+    def each_layer(self, ids: Tensor, mask: Tensor | None) -> list[Tensor]:
+        """The embeddings, and then each layer's states."""
+        found = self.transformer(input_ids=ids, attention_mask=mask, output_hidden_states=True)
+        return list(found.hidden_states)
+
     def _freeze(self, share: float) -> None:
         depth = self.transformer.config.num_hidden_layers
         stacks = (m for m in self.transformer.modules() if isinstance(m, nn.ModuleList))
@@ -35,6 +41,13 @@ class TextEncoder(nn.Module):
         if layers is not None:  # Some encoders use one layer over and over.
             self.transformer.requires_grad_(False)
             layers[round(share * depth) :].requires_grad_(True)
+
+
+def own_tokens(mask: Tensor | None, inputs: Mapping[str, Tensor]) -> Tensor | None:
+    """Which tokens are the text's own, and neither padding nor an earlier turn's."""
+    if "focus" not in inputs:
+        return mask
+    return inputs["focus"] > 0 if mask is None else mask & (inputs["focus"] > 0)
 
 
 def pretrained_tokenizer(name: str) -> tuple[Tokenizer, int]:

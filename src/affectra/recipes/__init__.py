@@ -15,24 +15,35 @@ from affectra.recipes.estimators import (
     SvmRecipe,
     TangentSpaceRecipe,
 )
+from affectra.recipes.fusion import FUSIONS, EmotionFusionRecipe, FusionRecipe, LateFusionRecipe
 from affectra.recipes.networks import AudioCnnRecipe
-from affectra.recipes.signal_networks import SIGNAL_NETWORKS
-from affectra.recipes.signals import Sensing
+from affectra.recipes.probes import VideoRecipe
+from affectra.recipes.signal_networks import SIGNAL_NETWORKS, ContextualSignalRecipe
+from affectra.recipes.signals import SIGNALS, Sensing
 from affectra.recipes.speech import AudioTransformerRecipe, Hearing
-from affectra.recipes.text import TfidfRecipe, TransformerRecipe
+from affectra.recipes.text import (
+    BertRecipe,
+    CstRecipe,
+    TfidfRecipe,
+    TransformerCnnRecipe,
+    TransformerRecipe,
+)
 
 RECIPES: dict[str, type[Recipe]] = {
     recipe.name: recipe
     for recipe in (
-        *(TransformerRecipe, TfidfRecipe),
+        *(TransformerRecipe, TfidfRecipe, CstRecipe, BertRecipe, TransformerCnnRecipe),
         *(AudioTransformerRecipe, AudioCnnRecipe),
         *(LinearRecipe, TangentSpaceRecipe, SvmRecipe, FcmSvmRecipe, ForestRecipe),
         *SIGNAL_NETWORKS,
+        VideoRecipe,
+        *FUSIONS,
     )
 }
 DEFAULTS = {
     "text": "transformer",
     "audio": "audio-transformer",
+    "video": "video-resnet",
     "eeg": "linear",
     "features": "forest",
     "sequence": "linear",
@@ -44,17 +55,19 @@ def choose_recipe(
 ) -> Recipe:
     """The named or default recipe, with a preset's settings and then the user's."""
     fitting = [key for key, kind in RECIPES.items() if set(kind.modalities) & set(modalities)]
-    if name and name not in fitting and fitting:
+    if name and name not in fitting:
         raise AffectraError(
-            f"there is no recipe '{name}' for {listed(modalities)}. Try {listed(fitting, 30)}."
+            f"there is no recipe '{name}' for {listed(modalities)}. Try {listed(fitting, 40)}."
         )
-    read = set(modalities) & set(RECIPES[name].modalities if name in fitting else modalities)
-    if len(read) > 1 or not fitting:
+    kind = RECIPES[name or (DEFAULTS[min(modalities)] if len(modalities) == 1 else "cross-modal")]
+    read = [modality for modality in modalities if modality in kind.modalities]
+    if kind is EmotionFusionRecipe and len(read) == 1 and read[0] in (*SIGNALS, "text"):
+        kind = CstRecipe if read[0] == "text" else ContextualSignalRecipe
+    if len(read) > 1 and not issubclass(kind, FusionRecipe):
         raise AffectraError(
-            f"the table has {listed(modalities)}, and a model learns from text or audio alone.\n"
-            f"  Choose a recipe with --recipe, or ignore a column, as in --column {max(read)}=."
+            f"the table has {listed(read)}, and '{name}' learns from one of them.\n"
+            f"  Choose a fusion recipe, or ignore a column, as in --column {read[-1]}=."
         )
-    kind = RECIPES[name or DEFAULTS[min(read)]]
     if preset not in kind.presets:
         raise AffectraError(f"there is no preset '{preset}'. Try {listed(kind.presets)}.")
     return _validated(kind, kind.presets[preset] | dict(settings))
@@ -62,10 +75,18 @@ def choose_recipe(
 
 def baseline_for(modalities: Collection[str], like: Mapping[str, Any]) -> Recipe:
     """The simplest recipe, reading its input as the recipe with the settings `like` does."""
-    if "text" in modalities:
+    if list(modalities) == ["text"]:
         return TfidfRecipe()
-    reading = [*_settings(Hearing), *_settings(Sensing)]
-    return _validated(LinearRecipe, {key: like[key] for key in reading if key in like})
+    reading = {
+        key: like[key] for key in [*settings_of(Hearing), *settings_of(Sensing)] if key in like
+    }
+    if len(modalities) == 1 and "video" not in modalities:
+        return _validated(LinearRecipe, reading)
+    encoder = like.get("video_encoder", like.get("encoder")) if "video" in modalities else None
+    frames = (
+        {"video_encoder": encoder, "frames": like["frames"]} if encoder and "frames" in like else {}
+    )
+    return _validated(LateFusionRecipe, reading | frames | {"pretrained": False})
 
 
 def describe_recipes() -> list[dict[str, Any]]:
@@ -81,15 +102,15 @@ def describe_recipes() -> list[dict[str, Any]]:
     ]
 
 
-def _settings(kind: type[Recipe]) -> list[str]:
+def settings_of(kind: type[Recipe]) -> list[str]:
     return sorted(field.name for field in fields(kind))
 
 
 def _validated(kind: type[Recipe], settings: Mapping[str, Any]) -> Recipe:
-    if unknown := [key for key in settings if key not in _settings(kind)]:
+    if unknown := [key for key in settings if key not in settings_of(kind)]:
         raise AffectraError(
             f"the recipe '{kind.name}' has no setting '{unknown[0]}'.\n"
-            f"  It has {listed(_settings(kind), 50)}."
+            f"  It has {listed(settings_of(kind), 50)}."
         )
     plain = msgspec.to_builtins(dict(settings), enc_hook=str)
     try:

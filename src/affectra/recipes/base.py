@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 from affectra.recipes.schedule import Fraction, Positive, Schedule
 
 if TYPE_CHECKING:
+    from affectra.data.examples import Examples
     from affectra.data.pieces import FrontEnd, Inputs, Pieces, Trained
     from affectra.data.targets import Targets
     from affectra.models.network import Network
@@ -26,6 +27,10 @@ class Recipe:
         """With the settings filled in that follow from what a table holds, labels aside."""
         return self
 
+    def augmented(self, examples: "Examples", seed: int) -> "Examples":
+        """Training rows, followed by any altered copies of them."""
+        return examples
+
     def front_end(self, inputs: "Inputs") -> "FrontEnd":
         raise NotImplementedError
 
@@ -37,6 +42,9 @@ class Recipe:
 @dataclass(frozen=True, kw_only=True)
 class NeuralRecipe(Recipe, Schedule):
     """A network for the trainer."""
+
+    probes: ClassVar[bool] = False
+    """Whether its network is a `Probe`, whose head is fitted in closed form."""
 
     balance: Fraction = 0.5
     """How far rare labels are weighted up: 0 not at all, 1 until every label weighs the same."""
@@ -52,6 +60,11 @@ class NeuralRecipe(Recipe, Schedule):
     @property
     def has_top(self) -> bool:
         return False
+
+    @property
+    def tunes(self) -> bool:
+        """Whether the trainer runs."""
+        return not self.probes
 
     def varied(self, inputs: "Inputs", seed: Sequence[int]) -> "Pieces | None":
         """An augmented version of the training rows for one epoch, if the recipe augments."""

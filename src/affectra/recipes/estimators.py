@@ -35,10 +35,7 @@ class _VectorRecipe(Sensing, EstimatorRecipe):
     def estimators(
         self, pieces: Pieces, targets: Targets, grid: Sequence[float], seed: int
     ) -> Sequence[Trained]:
-        vectors = pieces.means()
-        is_tall = targets.task == "single-label" and len(vectors) > vectors.shape[1]
-        fit = Affine.discriminants if is_tall else Affine.ridges
-        return fit(vectors, targets, grid, self.balance)
+        return Affine.fitted(pieces.means(), targets, grid, self.balance)
 
 
 @dataclass(frozen=True, kw_only=True)

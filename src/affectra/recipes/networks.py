@@ -1,12 +1,10 @@
 """Recipes for small networks that learn from scratch, each a choice of shared blocks."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, ClassVar
-
-from msgspec import Meta
+from typing import TYPE_CHECKING, ClassVar
 
 from affectra.data.pieces import VALUES, Inputs, Pieces
-from affectra.recipes.schedule import Count, Positive
+from affectra.recipes.schedule import Count, Dropout, Positive, Width
 from affectra.recipes.speech import AudioNetworkRecipe
 from affectra.speech.front_end import Speech
 from affectra.steps.base import Fitter
@@ -14,9 +12,6 @@ from affectra.steps.scaling import Standardiser
 
 if TYPE_CHECKING:
     from affectra.models.network import Network
-
-Width = Annotated[int, Meta(ge=8, le=2048, multiple_of=8)]
-Dropout = Annotated[float, Meta(ge=0, lt=1)]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,6 +8,10 @@ from msgspec import Meta
 Count = Annotated[int, Meta(ge=1)]
 Positive = Annotated[float, Meta(gt=0, le=1e6)]
 Fraction = Annotated[float, Meta(ge=0, le=1)]
+Names = str | tuple[str, ...]
+"""A list, or names joined by commas."""
+Dropout = Annotated[float, Meta(ge=0, lt=1)]
+Width = Annotated[int, Meta(ge=8, le=2048, multiple_of=8)]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,9 +11,9 @@ from affectra.data.targets import Targets
 from affectra.eeg.electrodes import positions_of, scalp_position
 from affectra.models.svm import Kernel, KernelMachine
 from affectra.recipes.base import NeuralRecipe
+from affectra.recipes.contextual import ContextualParts
 from affectra.recipes.estimators import fuzzy_step
-from affectra.recipes.networks import Dropout, Width
-from affectra.recipes.schedule import Count, Positive
+from affectra.recipes.schedule import Count, Dropout, Positive, Width
 from affectra.recipes.signals import SIGNALS, Sensing
 from affectra.steps.base import Fitter
 
@@ -183,6 +183,20 @@ class MultiBranchRecipe(SignalRecipe):
                 at
             )
         return groups + list(regions.values())
+
+
+@dataclass(frozen=True, kw_only=True)
+class ContextualSignalRecipe(ContextualParts, SignalRecipe):
+    """What `emotion-fusion` is for one signal alone."""
+
+    name = "emotion-fusion"
+
+    def network(self, n_outputs: int, example: Pieces | None = None) -> "Network":
+        from affectra.models.signal_network import ContextualSignalNetwork
+
+        return ContextualSignalNetwork(
+            self.stem_for(example), self.width, n_outputs, self.dropout, self
+        )
 
 
 SIGNAL_NETWORKS = (

@@ -13,13 +13,11 @@ from affectra.eeg.ready_made import Features, Sequences, column_named
 from affectra.eeg.survey import surveyed
 from affectra.errors import AffectraError, listed
 from affectra.recipes.base import Recipe
-from affectra.recipes.schedule import Positive
+from affectra.recipes.schedule import Names, Positive
 from affectra.steps.base import Fitter
 from affectra.steps.scaling import Compressor, Standardiser
 
 SIGNALS = ("eeg", "features", "sequence")
-Names = str | tuple[str, ...]
-"""A list, or names joined by commas."""
 Seconds = Annotated[float, Meta(ge=0.25, le=600)]
 
 

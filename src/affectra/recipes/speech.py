@@ -60,6 +60,7 @@ class AudioTransformerRecipe(AudioNetworkRecipe):
         "fast": {},
         "best": {"frozen": 0.0, "epochs": 6},
     }
+    probes: ClassVar[bool] = True
 
     encoder: str = "openai/whisper-small"
     """A Whisper, wav2vec 2.0, HuBERT or WavLM model: a Hugging Face name or a folder."""
@@ -69,6 +70,10 @@ class AudioTransformerRecipe(AudioNetworkRecipe):
     """The share of those, from the bottom, left untouched. At 1 only the head is fitted."""
     learning_rate: Positive | None = 1e-4
     head_learning_rate: Positive | None = 1e-2
+
+    @property
+    def tunes(self) -> bool:
+        return self.frozen < 1
 
     def front_end(self, inputs: Inputs) -> Speech:
         from affectra.models.speech_encoder import mel_bands
@@ -81,4 +86,4 @@ class AudioTransformerRecipe(AudioNetworkRecipe):
 
         encoder = speech_encoder(self.encoder, self.layers)
         encoder.freeze(self.frozen)
-        return SpeechNetwork(encoder, n_outputs)
+        return SpeechNetwork(encoder)

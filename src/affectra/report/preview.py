@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Sequence
 from typing import Any, TextIO
 
-from affectra.data.modalities import column_of
+from affectra.data.modalities import column_of, has_modality
 from affectra.data.pieces import OK
 from affectra.data.table import Table, cell_text
 from affectra.data.writers import Results
@@ -19,16 +19,17 @@ def write_preview(
 ) -> None:
     """Each row's answer, then as much of its text or file name as fits."""
     width = shutil.get_terminal_size().columns
-    shown = {
-        results.columns.index(t.columns[column_of(t, model.modality)])
-        for t in tables
-        if model.modality != "features"
-    }
-    times = -len(answer_columns(model.manifest)) - 2
+    found = (
+        (t, m) for t in tables for m in model.modalities if m != "features" and has_modality(t, m)
+    )
+    shown = [results.columns.index(table.columns[column_of(table, m)]) for table, m in found]
+    own = len(results.columns) - len(answer_columns(model.manifest))
+    added = {name.removeprefix("affectra_"): at for at, name in enumerate(results.columns[:own])}
+    shown = [added["text"], *shown] if "text" in added else shown
     for row in results.rows:
         answer = _answer(row, model.manifest)
-        if timeline and model.modality != "text" and row[times] is not None:
-            answer += f"  {_clock(row[times])} to {_clock(row[times + 1])}"
+        if timeline and isinstance(row[added["start"]], float):
+            answer += f"  {_clock(row[added['start']])} to {_clock(row[added['end']])}"
         text = next((row[at] for at in shown if row[at] is not None), "")
         stream.write(f"{answer}  {shortened(cell_text(text), max(width - len(answer) - 3, 20))}\n")
 

@@ -33,6 +33,9 @@ def print_evaluation(result: Evaluation) -> None:
         main, n = MAIN_METRIC[result.task], int(result.per_window["n"])
         console.print(f"By window: {_title(main)} {result.per_window[main]:.3f} on {n:,}.")
     _print_whole(console, _metrics_table(result))
+    if result.by_modality and result.shuffled:
+        shuffled = {f"{name} shuffled": scores for name, scores in result.shuffled.items()}
+        _print_whole(console, _labels_table(result.by_modality | shuffled))
     _print_whole(console, _labels_table(result.per_label))
     if result.confusion and len(result.labels) <= _MOST_CLASSES_IN_A_MATRIX:
         _print_whole(console, _confusion_table(result.labels, result.confusion))

@@ -21,6 +21,7 @@ BUNDLED = {
     "text": _BUNDLED_FOLDER / "text" / MANIFEST,
     "text-fine": _BUNDLED_FOLDER / "text" / "fine.json",
     "speech": _BUNDLED_FOLDER / "speech" / MANIFEST,
+    "speech+text": _BUNDLED_FOLDER / MANIFEST,
 }
 # By name, so that a model of one modality doesn't wait for the libraries of another.
 _FRONT_ENDS = {
@@ -28,6 +29,7 @@ _FRONT_ENDS = {
     "tfidf": "affectra.text.tfidf:Tfidf",
     "speech": "affectra.speech.front_end:Speech",
     "eeg": "affectra.eeg.front_end:Eeg",
+    "video": "affectra.video.front_end:Video",
     "features": "affectra.eeg.ready_made:Features",
     "sequence": "affectra.eeg.ready_made:Sequences",
 }
@@ -65,7 +67,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
         lengths = set(map(len, (calibration.offsets, calibration.thresholds, calibration.centre)))
         if not self.labels or not lengths <= {0, len(self.labels)}:
             raise ValueError("labels and calibration differ in length")
-        if any(Path(name).name != name for name in self.files):
+        if any(Path(name).name != name or name == ".." for name in self.files):
             raise ValueError("it names a file outside its folder")
         if not self.calibration.temperature > 0:
             raise ValueError("the temperature isn't positive")
@@ -100,9 +102,13 @@ def read_manifest(path: Path) -> Manifest:
         raise damaged(path, error) from None
 
 
-def load_front_end(manifest: Manifest, folder: Path) -> tuple[FrontEnd, Steps]:
-    if missing := [name for name in manifest.files if not (folder / name).is_file()]:
+def check_whole(manifest: Manifest, folder: Path) -> None:
+    if missing := [name for name in manifest.files if not (folder / name).exists()]:
         raise damaged(folder, f"it lacks {listed(missing)}")
+
+
+def load_front_end(manifest: Manifest, folder: Path) -> tuple[FrontEnd, Steps]:
+    check_whole(manifest, folder)
     name = manifest.front_end.name
     if unknown := ({name} - set(_FRONT_ENDS)) | (set(manifest.steps) - set(KINDS)):
         raise AffectraError(f"{folder} needs the front end '{min(unknown)}'. Upgrade Affectra.")

@@ -37,13 +37,21 @@ class Graph:
         except Exception as error:  # ONNX Runtime's errors share no narrower base.
             raise damaged(path, error) from None
         self.n_outputs: int = self.session.get_outputs()[0].shape[-1]
+        self._inputs = {given.name for given in self.session.get_inputs()}
 
     def outputs(self, pieces: Pieces) -> Floats:
         """(n_pieces, n_outputs)."""
+        return self.run(pieces)[0]
+
+    def run(self, pieces: Pieces) -> tuple[Floats, list[Floats]]:
+        """The outputs, and each piece's tokens if the graph gives any."""
         outputs = np.empty((len(pieces), self.n_outputs), np.float32)
+        tokens: dict[int, Floats] = {}
 
         def run(indices: Ints) -> None:
-            outputs[indices] = self.session.run(None, pieces.batch(indices))[0]
+            batch = {name: x for name, x in pieces.batch(indices).items() if name in self._inputs}
+            outputs[indices], *more = self.session.run(None, batch)
+            tokens.update(zip(indices.tolist(), *more, strict=True) if more else ())
 
         batches = list(pieces.unpadded_batches(STEPS_IN_A_BATCH))
         if len(batches) == 1:
@@ -51,4 +59,4 @@ class Graph:
         elif batches:
             with self._all_cores, ThreadPoolExecutor(self.threads) as pool:
                 list(pool.map(run, batches))
-        return outputs
+        return outputs, [tokens[at] for at in range(len(tokens))]

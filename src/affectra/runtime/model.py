@@ -9,20 +9,20 @@ from typing import Any
 from affectra.arrays import Floats
 from affectra.atomic import replacing
 from affectra.data.frames import extended_frame, is_frame
-from affectra.data.modalities import column_of, read_cells
+from affectra.data.modalities import column_of
 from affectra.data.pieces import Inputs
 from affectra.data.readers import Source
 from affectra.data.sources import tables_in
 from affectra.data.table import Layout
 from affectra.data.targets import Task
 from affectra.data.writers import write_file
-from affectra.errors import AffectraError
+from affectra.errors import AffectraError, require_extra
 from affectra.evaluation.adaptation import adapts
 from affectra.progress import log
 from affectra.runtime import bundle
-from affectra.runtime.graph import Graph
+from affectra.runtime.items import rows_with_inputs
+from affectra.runtime.loading import load_scorer
 from affectra.runtime.results import Prediction, with_progress
-from affectra.runtime.scoring import Scorer
 
 
 class Model:
@@ -33,12 +33,8 @@ class Model:
             raise AffectraError(f"threads must be 1 or more, not {threads}.")
         path = bundle.find_manifest(name)
         self.name, self.folder = str(name), path.parent.resolve()
-        self.manifest = bundle.read_manifest(path)
-        front_end, steps = bundle.load_front_end(self.manifest, self.folder)
-        graph = Graph(self.folder / bundle.GRAPH, threads)
-        self.scorer = Scorer(self.manifest, front_end, steps, graph)
-        if self.manifest.first_output + len(self.labels) > graph.n_outputs:
-            raise bundle.damaged(self.folder, "it has more labels than outputs")
+        self.scorer = load_scorer(path, threads)
+        self.manifest = self.scorer.manifest
 
     def __repr__(self) -> str:
         return f"<Model {self.name!r}: {self.task}, {', '.join(self.labels)}>"
@@ -53,8 +49,12 @@ class Model:
 
     @property
     def modality(self) -> str:
-        """What it reads, such as "text" or "audio"."""
-        return self.scorer.modality
+        """What it reads, such as "text", "audio" or "text+audio"."""
+        return "+".join(self.modalities)
+
+    @property
+    def modalities(self) -> tuple[str, ...]:
+        return self.scorer.modalities
 
     def predict(
         self,
@@ -64,6 +64,7 @@ class Model:
         min_confidence: float = 0.0,
         adapt: str | None = None,
         baseline: Source | None = None,
+        transcribe: bool | str = False,
         output: str | os.PathLike[str] | None = None,
         **layout: Any,
     ) -> Any:
@@ -74,39 +75,48 @@ class Model:
         dicts. With `output`, rows are streamed to that file instead.
 
         `adapt="subject"` reads each person's rows against their own average, and `baseline` reads
-        all rows against that source's. `layout` takes the fields of `Layout`.
+        all rows against that source's. `transcribe` fills in missing words with Whisper, or with
+        the model that it names. `layout` takes the fields of `Layout`.
         """
         reading = Layout(**layout)
-        prediction = self.prediction(reading, timeline, min_confidence, adapt, baseline)
+        prediction = self.prediction(reading, timeline, min_confidence, adapt, baseline, transcribe)
         tables = tables_in(
-            source, reading, modality=self.modality, document=timeline, avoiding=output
+            source, reading, modalities=prediction.reads, document=timeline, avoiding=output
         )
         results = with_progress(prediction.results(tables), self.modality)
         if output:
             return write_file(results, Path(output))
         if is_frame(source):
-            split = column_of(tables[0], "text") if timeline and self.modality == "text" else None
+            split = column_of(tables[0], "text") if timeline and not prediction.scanner else None
             return extended_frame(source, results, timeline, split)
         return [dict(zip(results.columns, row, strict=True)) for row in results.rows]
 
     def prediction(
         self,
         layout: Layout,
-        timeline: bool,
-        min_confidence: float,
-        adapt: str | None,
-        baseline: Source | None,
+        timeline: bool = False,
+        min_confidence: float = 0.0,
+        adapt: str | None = None,
+        baseline: Source | None = None,
+        transcribe: bool | str = False,
     ) -> Prediction:
         """`predict`, ready for tables."""
-        if baseline is None:
-            if self.manifest.adapted and not adapt:
-                log.warning("This model was trained to adapt. Give --baseline or --adapt subject.")
-            return Prediction(self.scorer, timeline, min_confidence, adapts(adapt))
-        tables = tables_in(baseline, layout, modality=self.modality)
-        cells = [
-            cell for t in tables for _, cell in read_cells(self.scorer.viewing(t), self.modality)
-        ]
-        return Prediction(self.scorer.adapted_to({self.modality: cells}), timeline, min_confidence)
+        scorer = self.scorer
+        if baseline is not None:
+            tables = map(scorer.viewing, tables_in(baseline, layout, modalities=self.modalities))
+            rows = [row for t in tables for _, row in rows_with_inputs(t, self.modalities, True)]
+            scorer = scorer.adapted_to({m: [row[m] for row in rows] for m in self.modalities})
+        elif self.manifest.adapted and not adapt:
+            log.warning("This model was trained to adapt. Give --baseline or --adapt subject.")
+        fill = None
+        if transcribe:
+            require_extra("transcribe", "Transcribing")
+            from affectra.models.transcriber import transcriber
+
+            fill = transcriber(transcribe).filled
+        return Prediction(
+            scorer, timeline, min_confidence, adapts(adapt) and baseline is None, fill
+        )
 
     def score(self, inputs: Inputs) -> tuple[Floats, Sequence[str]]:
         """Probabilities or values, (n_rows, n_labels), and a status for each row.
@@ -121,7 +131,10 @@ class Model:
         with replacing(Path(folder)) as draft:
             draft.mkdir()
             for name in self.manifest.files:
-                shutil.copyfile(self.folder / name, draft / name)
+                is_member = (self.folder / name).is_dir()
+                (shutil.copytree if is_member else shutil.copyfile)(
+                    self.folder / name, draft / name
+                )
             self.manifest.write(draft / bundle.MANIFEST)
 
 

@@ -1,13 +1,15 @@
 """Turning tables into rows of results, a block at a time, so that memory stays flat."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import Any
 
-from affectra.arrays import Ints, numbered
+from affectra.arrays import Floats, Ints, numbered
 from affectra.data.labels import group_name
-from affectra.data.modalities import column_of, read_cells
+from affectra.data.modalities import column_of, has_modality
+from affectra.data.pieces import Inputs
 from affectra.data.scanning import Scanner
 from affectra.data.stacking import Stack, unique_names
 from affectra.data.table import Table
@@ -15,20 +17,13 @@ from affectra.data.writers import Results
 from affectra.errors import AffectraError
 from affectra.progress import log, progress_bar
 from affectra.runtime.answers import answer_columns, answers
-from affectra.runtime.scoring import Scorer
-from affectra.text.sentences import sentence_spans
+from affectra.runtime.fusing import only
+from affectra.runtime.items import Item, blocks, rows_with_inputs, segments, sentences
+from affectra.runtime.loading import FusedScorer
+from affectra.runtime.scoring import Scorer, SingleScorer
 from affectra.threads import in_threads
 
-_ROWS_IN_A_BLOCK, _SIZE_OF_A_BLOCK = 2048, 250_000
-_SIZE_OF_A_RECORDING = 4000  # As a text of this many characters, so that a block has about 60.
-
-
-class Item(NamedTuple):
-    """Something to score, and the cells that go before its answer."""
-
-    input: Any
-    cells: list[Any]
-    subject: str
+_TEXTS_IN_A_MOMENT = 2048
 
 
 @dataclass(frozen=True)
@@ -39,6 +34,8 @@ class Prediction:
     timeline: bool = False
     min_confidence: float = 0.0
     adapt: bool = False
+    transcribe: Callable[[Sequence[str], Sequence[Any]], list[str]] | None = None
+    """Texts and their recordings -> the texts, with the empty ones filled in."""
 
     def __post_init__(self) -> None:
         least = self.min_confidence
@@ -46,24 +43,32 @@ class Prediction:
             raise AffectraError(f"the least confidence must lie from 0 to 1, not {least}.")
         if least and self.scorer.manifest.task == "regression":
             raise AffectraError("a regression model has no confidence. Leave out --min-confidence.")
-        if self.timeline and self.scorer.modality != "text" and not self._scans:
-            raise AffectraError(f"a model of {self.scorer.modality} has no timeline to give.")
+        if self.timeline and not self.scanner and "text" not in self.reads:
+            raise AffectraError(f"a model of {self.reads[0]} has no timeline to give.")
 
-    @property
-    def _scans(self) -> bool:
-        return isinstance(self.scorer.front_end, Scanner)
+    @cached_property
+    def reads(self) -> tuple[str, ...]:
+        return tuple(
+            dict.fromkeys([*self.scorer.modalities, *("audio", "text") * bool(self.transcribe)])
+        )
+
+    @cached_property
+    def scanner(self) -> Scanner | None:
+        """What cuts a timeline. Without one, it is sentences."""
+        if self.transcribe and "audio" not in self.scorer.modalities:
+            from affectra.speech.front_end import Speech
+
+            return Speech()
+        return next((f for f in self.scorer.front_ends.values() if isinstance(f, Scanner)), None)
 
     def results(self, tables: Sequence[Table]) -> Results:
         stack = Stack(tables)
         items = chain.from_iterable([self._items(stack, at) for at in range(len(tables))])
-        added = answer_columns(self.scorer.manifest)
-        if self.timeline:
-            place = float if self._scans else int
-            added = {"row": int, "start": place, "end": place} | added
+        added = self._added_columns()
         # A person's rows can lie anywhere, so adapting takes them all at once.
-        blocks = [list(items)] if self.adapt else _blocks(items)
+        groups = [list(items)] if self.adapt else blocks(items)
         # Two blocks at a time: one is read and prepared while the cores run the other.
-        rows = chain.from_iterable(in_threads(self._answered, blocks, threads=2, ahead=2))
+        rows = chain.from_iterable(in_threads(self.answered, groups, threads=2, ahead=2))
 
         def types() -> list[Any]:
             return [*stack.types(), *added.values()]
@@ -71,37 +76,89 @@ class Prediction:
         names = [*stack.columns, *unique_names(stack.columns, added)]
         return Results(names, rows, None if self.timeline else stack.n_rows, types)
 
+    @property
+    def _scans_by_itself(self) -> bool:
+        return bool(self.scanner and isinstance(self.scorer, SingleScorer) and not self.transcribe)
+
+    @property
+    def _parts_shown(self) -> Sequence[str]:
+        """The modalities that also answer on their own."""
+        is_fused = (
+            isinstance(self.scorer, FusedScorer) and self.scorer.manifest.task != "regression"
+        )
+        return self.scorer.modalities if is_fused and self.transcribe else ()
+
+    def _added_columns(self) -> dict[str, type]:
+        columns: dict[str, type] = {}
+        if self.timeline:
+            place = float if self.scanner else int
+            columns = {"row": int, "start": place, "end": place}
+            columns |= {} if self.scanner else {"shift": float}
+        columns |= {"text": str} if self.transcribe else {}
+        for name in self._parts_shown:
+            columns |= {f"{name}_prediction": str, f"{name}_confidence": float}
+        return columns | answer_columns(self.scorer.manifest)
+
     def _items(self, stack: Stack, at: int) -> Iterator[Item]:
-        """Looks for the table's columns now, and reads its rows later."""
-        table, modality = self.scorer.viewing(stack.tables[at]), self.scorer.modality
-        cells, subject = read_cells(table, modality), table.find("subject") if self.adapt else None
+        table = self.scorer.viewing(stack.tables[at])
+        subject = table.find("subject") if self.adapt else None
         if self.adapt and subject is None:
             log.info("%s: with no subject column, all is taken as one person's.", table.name)
+        if self.transcribe and not has_modality(table, "audio"):
+            raise AffectraError(f"{table.name} has no audio to transcribe.")
+        context = bool(getattr(self.scorer.front_ends.get("text"), "context", 0))
         items = (
             Item(
-                cell,
+                inputs,
                 stack.placed(at, row) + [number] * self.timeline,
                 "" if subject is None else group_name(row[subject]),
             )
-            for (number, row), cell in cells
+            for (number, row), inputs in rows_with_inputs(table, self.reads, context)
         )
-        if self.timeline and not self._scans:
-            return _sentences(items, stack.places[at][column_of(table, "text")])
-        return items
+        if not self.timeline or self._scans_by_itself:
+            return items
+        if not self.scanner:
+            return sentences(items, stack.places[at][column_of(table, "text")])
+        if self.transcribe:  # A whole recording's words aren't any one segment's.
+            items = (item._replace(inputs=item.inputs | {"text": ""}) for item in items)
+        return segments(items, self.scanner)
 
-    def _answered(self, block: list[Item]) -> list[list[Any]]:
-        inputs, before = [item.input for item in block], [item.cells for item in block]
-        subjects: Ints | None = numbered(item.subject for item in block) if self.adapt else None
-        if self.timeline and self._scans:
-            rows, spans, estimates, status = self.scorer.timeline(inputs, subjects)
+    def answered(self, block: list[Item]) -> list[list[Any]]:
+        inputs = {name: [item.inputs[name] for item in block] for name in self.reads}
+        before = [item.cells for item in block]
+        subjects = numbered(item.subject for item in block) if self.adapt else None
+        if self.transcribe:
+            inputs["text"] = self.transcribe(inputs["text"], inputs["audio"])
+            before = [
+                [*cells, str(text)] for cells, text in zip(before, inputs["text"], strict=True)
+            ]
+        if self.timeline and self._scans_by_itself:
+            assert isinstance(self.scorer, SingleScorer)
+            rows, spans, estimates, status = self.scorer.timeline(inputs[self.reads[0]], subjects)
             before = [
                 before[row] + [None if time is None else round(time, 3) for time in span]
                 for row, span in zip(rows.tolist(), spans, strict=True)
             ]
         else:
-            estimates, status = self.scorer.estimates({self.scorer.modality: inputs}, subjects)
+            *parts, (estimates, status) = self._estimates(inputs, subjects)
+            status = [item.failure or why for item, why in zip(block, status, strict=True)]
+            for part in parts:
+                own = answers(self.scorer.manifest, *part, 0)
+                before = [cells + answer[:2] for cells, answer in zip(before, own, strict=True)]
         added = answers(self.scorer.manifest, estimates, status, self.min_confidence)
         return [cells + answer for cells, answer in zip(before, added, strict=True)]
+
+    def _estimates(
+        self, inputs: Inputs, subjects: Ints | None
+    ) -> list[tuple[Floats, Sequence[str]]]:
+        """Those of each part that is shown, and last the whole model's."""
+        scorer = self.scorer
+        if not (self._parts_shown and isinstance(scorer, FusedScorer)):
+            return [scorer.estimates(inputs, subjects)]
+        readings = scorer.readings(inputs)
+        choices = [*(only(readings, [name]) for name in self._parts_shown), readings]
+        found = (scorer.fused(choice, subjects) for choice in choices)
+        return [(scorer.calibrated(scores.by_row()), scores.status) for scores in found]
 
 
 def with_progress(results: Results, modality: str) -> Results:
@@ -113,31 +170,6 @@ def with_progress(results: Results, modality: str) -> Results:
                 yield row
                 advance(1)
 
-    few = _ROWS_IN_A_BLOCK if modality == "text" else 0
+    few = _TEXTS_IN_A_MOMENT if modality == "text" else 0
     is_short = results.n_rows is not None and results.n_rows <= few
     return results if is_short else replace(results, rows=rows())
-
-
-def _sentences(items: Iterable[Item], at: int) -> Iterator[Item]:
-    """The sentence stands in for the whole text, which would otherwise repeat on every row."""
-    for document, cells, subject in items:
-        found = False
-        for start, end in sentence_spans(document):
-            found, sentence = True, document[start:end]
-            yield Item(sentence, [*cells[:at], sentence, *cells[at + 1 :], start, end], subject)
-        if not found:
-            yield Item("", [*cells[:at], document, *cells[at + 1 :], 0, len(document)], subject)
-
-
-def _blocks(items: Iterable[Item]) -> Iterator[list[Item]]:
-    block: list[Item] = []
-    size = 0
-    for item in items:
-        block.append(item)
-        is_text = isinstance(item.input, str)
-        size += len(item.cells) + (len(item.input) if is_text else _SIZE_OF_A_RECORDING)
-        if len(block) == _ROWS_IN_A_BLOCK or size >= _SIZE_OF_A_BLOCK:
-            yield block
-            block, size = [], 0
-    if block:
-        yield block

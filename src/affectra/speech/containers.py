@@ -16,17 +16,21 @@ _STATE_THEIR_DURATION = ("mov", "matroska", "flv")
 _SECONDS_TO_SETTLE = 0.5  # A decoder's first frames after a seek are incomplete.
 
 
-def sound_track(path: Path, excerpt: Excerpt) -> Iterator[Signal]:
+def opened(path: Path) -> Any:
     options = {"format_whitelist": _FORMATS, "protocol_whitelist": "file"}
-    opened = False
+    return av.open(f"file:{path}", options=options)
+
+
+def sound_track(path: Path, excerpt: Excerpt) -> Iterator[Signal]:
+    began = False
     try:
-        with av.open(f"file:{path}", options=options) as container:
-            opened = True
+        with opened(path) as container:
+            began = True
             if not container.streams.audio:
                 raise Unusable("no sound track")
             yield from _within(excerpt, _blocks(container, excerpt.start))
     except av.FFmpegError:
-        raise Unusable(TRUNCATED if opened else UNREADABLE) from None
+        raise Unusable(TRUNCATED if began else UNREADABLE) from None
 
 
 def _within(excerpt: Excerpt, blocks: Iterator[tuple[float, Signal]]) -> Iterator[Signal]:

@@ -1,7 +1,7 @@
 """The front end for speech: a recording to levelled utterances, in an encoder's form."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import chain
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
@@ -15,7 +15,7 @@ from affectra.data.scanning import Scanner, Stretch
 from affectra.speech import RATE
 from affectra.speech.activity import has_voice, sound_frames, voice_frames
 from affectra.speech.cleaning import LEVEL, denoised, is_silent, levelled
-from affectra.speech.reading import audio_blocks
+from affectra.speech.reading import audio_blocks, with_samples
 from affectra.speech.segments import Segment, trimmed, utterances
 from affectra.speech.spectra import HOP, frame_statistics, hazed, log_mel, mfcc
 
@@ -45,6 +45,13 @@ class Speech(Scanner):
             frames = [self.frames(segment.samples) for segment in segments]
             spans = list(zip(starts, ends, strict=True))
             yield Stretch(spans, Pieces.of(frames, [OK] * len(frames)))
+
+    def parts(self, excerpt: Excerpt) -> Iterator[Excerpt]:
+        for first, samples in chain.from_iterable(self.segments(excerpt, timeline=True)):
+            start = excerpt.start + first / RATE
+            yield with_samples(
+                replace(excerpt, start=start, end=start + len(samples) / RATE), samples
+            )
 
     def segments(self, excerpt: Excerpt, timeline: bool = False) -> Iterator[list[Segment]]:
         """The parts to score, some at a time. With none, it raises `Unusable`."""

@@ -24,9 +24,12 @@ class Impression(NamedTuple):
     length: int = 0
     sketch: Floats = np.zeros(_MOMENTS * _BANDS_KEPT, np.float32)
     """A coarse spectrogram of unit length, nearly the same for copies at any level or bit rate."""
+    loudness: float = 0.0
+    clipping: float = 0.0
 
 
 def heard(excerpt: Excerpt | None, speech_only: bool) -> Impression:
+    opening = np.zeros(1, np.float32)
     with suppress(Unusable):  # The scan meets the same fault, and names it.
         if excerpt and len(opening := read_opening(audio_blocks(excerpt))) <= LONGEST_CLIP:
             excerpt = with_samples(excerpt, opening)
@@ -35,7 +38,9 @@ def heard(excerpt: Excerpt | None, speech_only: bool) -> Impression:
         return Impression(excerpt, scan.status)
     sketch = np.sum([sketch for sketch, _ in scan.results], axis=0)
     sketch /= np.sqrt(np.square(sketch).sum()) + 1e-9
-    return Impression(excerpt, OK, sum(length for _, length in scan.results), sketch)
+    length, sizes = sum(length for _, length in scan.results), np.abs(opening)
+    clipping = float((sizes > 0.99 * sizes.max()).mean().round(3))
+    return Impression(excerpt, OK, length, sketch, float(opening.std()), clipping)
 
 
 def mostly_speech(excerpts: Sequence[Excerpt | None]) -> bool:

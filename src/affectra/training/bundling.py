@@ -15,12 +15,12 @@ from affectra.progress import log
 from affectra.runtime.bundle import GRAPH, Part
 from affectra.runtime.graph import STEPS_IN_A_BATCH, Graph
 from affectra.steps.chain import Steps
-from affectra.training.quantize import observed_ranges, quantized
+from affectra.training.quantize import has_large_matrices, observed_ranges, quantized
 from affectra.version import __version__
 
 # The mean over rows of a row's largest difference from the trained model.
 INT8_TOLERANCE, FLOAT_TOLERANCE = 0.02, 0.001
-ROWS_CHECKED, _RECORDINGS_CHECKED = 512, 128
+ROWS_CHECKED, _RECORDINGS_CHECKED, _VIDEOS_CHECKED = 512, 128, 8
 _LARGEST_GRAPH = 2**31 - 1  # Protocol Buffers' limit.
 
 
@@ -31,6 +31,7 @@ def write_model_files(
     model: Trained,
     inputs: Inputs,
     comparable: Callable[[Floats], Floats],
+    exact: bool = False,
 ) -> dict[str, Any]:
     """Write the front end and the graph, and return the manifest's fields that describe them.
 
@@ -40,14 +41,16 @@ def write_model_files(
     folder.mkdir(exist_ok=True)
     settings, kinds = front_end.save(folder), steps.save(folder)
     most = ROWS_CHECKED if "text" in inputs else _RECORDINGS_CHECKED
-    sample = {name: cells[:: len(cells) // most + 1] for name, cells in inputs.items()}
+    most = _VIDEOS_CHECKED if "video" in inputs else most
+    filled = {name: list(filter(None, cells)) for name, cells in inputs.items()}
+    sample = {name: cells[:: len(cells) // most + 1] for name, cells in filled.items()}
     pieces = steps.apply(front_end.prepare(sample))
     expected = comparable(pieces.scored(model.outputs(pieces)).by_row())
     reloaded = Steps.load(folder, kinds).apply(
         type(front_end).load(folder, settings).prepare(sample)
     )
 
-    for precision, graph, tolerance in _graphs(model.graph(pieces), pieces):
+    for precision, graph, tolerance in _graphs(model.graph(pieces), pieces, exact):
         if sum(len(tensor.raw_data) for tensor in graph.graph.initializer) > _LARGEST_GRAPH:
             raise AffectraError(f"in {precision} this model is over 2 GB, the limit for a bundle.")
         (folder / GRAPH).write_bytes(graph.SerializeToString())
@@ -59,7 +62,7 @@ def write_model_files(
                 "front_end": Part(front_end.kind, settings),
                 "steps": kinds,
                 "files": tuple(sorted(file.name for file in folder.iterdir())),
-                "versions": _versions(),
+                "versions": library_versions(),
                 "export": {"precision": precision, "mean_gap": gap, "rows_checked": len(gaps)},
             }
         log.info("As %s, the model strays by %.3f, over the %g allowed.", precision, gap, tolerance)
@@ -69,15 +72,22 @@ def write_model_files(
     )
 
 
-def _graphs(exact: onnx.ModelProto, pieces: Pieces) -> Iterator[tuple[str, onnx.ModelProto, float]]:
+def _graphs(
+    exact: onnx.ModelProto, pieces: Pieces, only_exact: bool
+) -> Iterator[tuple[str, onnx.ModelProto, float]]:
     """The forms of a graph from fastest to most exact, each with its tolerance."""
-    # Half of the rows set the scales, so that the check also meets values that they never saw.
-    batches = list(map(pieces.batch, pieces.unpadded_batches(STEPS_IN_A_BATCH)))[::2]
-    yield "int8, fixed scales", quantized(exact, observed_ranges(exact, batches)), INT8_TOLERANCE
-    yield "int8, per-token scales", quantized(exact), INT8_TOLERANCE
+    if not only_exact and has_large_matrices(exact):
+        # Half of the rows set the scales, so that the check also meets values that they never saw.
+        batches = list(map(pieces.batch, pieces.unpadded_batches(STEPS_IN_A_BATCH)))[::2]
+        yield (
+            "int8, fixed scales",
+            quantized(exact, observed_ranges(exact, batches)),
+            INT8_TOLERANCE,
+        )
+        yield "int8, per-token scales", quantized(exact), INT8_TOLERANCE
     yield "float32", exact, FLOAT_TOLERANCE
 
 
-def _versions() -> dict[str, str]:
+def library_versions() -> dict[str, str]:
     libraries = ("onnxruntime", "scikit-learn", "tokenizers", "torch", "transformers")
     return {"affectra": __version__} | {name: version(name) for name in libraries}

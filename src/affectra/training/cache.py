@@ -1,4 +1,4 @@
-"""Encoders' outputs, kept on disk between runs.
+"""Encoders' outputs and finished folds, kept on disk between runs.
 
 SQLite makes each write atomic, and lets several runs share the file.
 """
@@ -12,10 +12,8 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from pathlib import Path
 
-import numpy as np
 from platformdirs import user_cache_path
 
-from affectra.arrays import Floats
 from affectra.progress import log
 
 MOST_BYTES = 20 * 10**9
@@ -33,30 +31,29 @@ DELETE FROM features WHERE written <= (
 """
 
 
-class FeatureCache:
-    """Vectors by the digest of their input. `settings` is everything else that they depend on."""
+class Cache:
+    """Bytes by the digest of their input. `settings` is everything else that they depend on."""
 
-    def __init__(self, settings: Mapping[str, object]) -> None:
+    def __init__(self, settings: object) -> None:
         folder = os.environ.get("AFFECTRA_CACHE") or user_cache_path("affectra")
         self.path = Path(folder, "features.sqlite")
         self._settings, self._usable = json.dumps(settings, sort_keys=True), True
 
-    def read(self, digests: Iterable[str]) -> dict[str, Floats]:
+    def read(self, digests: Iterable[str]) -> dict[str, bytes]:
         found = {}
 
         def select(database: sqlite3.Connection) -> None:
             for digest in digests:
                 query = "SELECT value FROM features WHERE key = ?"
                 for (value,) in database.execute(query, [self._key(digest)]):
-                    found[digest] = np.frombuffer(value, "<f4")
+                    found[digest] = value
 
         self._transact(select)
         return found
 
-    def write(self, vectors: Mapping[str, Floats]) -> None:
+    def write(self, values: Mapping[str, bytes]) -> None:
         def insert(database: sqlite3.Connection) -> None:
-            for digest, vector in vectors.items():
-                value = vector.astype("<f4").tobytes()
+            for digest, value in values.items():
                 row = self._key(digest), time.time(), len(value), value
                 database.execute("REPLACE INTO features VALUES (?, ?, ?, ?)", row)
             database.execute(_EVICT_OLDEST, [MOST_BYTES])
@@ -64,7 +61,7 @@ class FeatureCache:
         self._transact(insert)
 
     def _key(self, digest: str) -> bytes:
-        return hashlib.sha256((self._settings + digest).encode()).digest()
+        return hashlib.sha256((self._settings + digest).encode(errors="replace")).digest()
 
     def _transact(self, work: Callable[[sqlite3.Connection], None]) -> None:
         """A cache that can't be used costs time, and shouldn't cost the run."""

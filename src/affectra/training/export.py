@@ -15,6 +15,7 @@ from affectra.data.pieces import Pieces
 from affectra.errors import AffectraError
 from affectra.models.graphs import OPSET
 from affectra.models.network import Network
+from affectra.models.probes import WithTokens
 
 
 def network_graph(network: Network, pieces: Pieces) -> onnx.ModelProto:
@@ -45,7 +46,7 @@ def _exported(network: Network, example: dict[str, torch.Tensor]) -> Any:
                 _Positional(network.cpu(), list(example)).eval(),
                 (list(example.values()),),
                 input_names=list(example),
-                output_names=["outputs"],
+                output_names=["outputs", "tokens"][: 1 + isinstance(network, WithTokens)],
                 dynamic_shapes=([free] * len(example),),
                 opset_version=OPSET,
                 verbose=False,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import torch
 
@@ -27,10 +27,13 @@ class Hardware:
 
     def run(self, network: Callable[..., torch.Tensor], batch: dict[str, Array]) -> torch.Tensor:
         """The network's outputs for a batch, in float32."""
+        outputs: torch.Tensor = self.call(network, batch).float()
+        return outputs
+
+    def call(self, network: Callable[..., Any], batch: dict[str, Array]) -> Any:
         inputs = {name: torch.from_numpy(array).to(self.device) for name, array in batch.items()}
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
-            outputs = network(**inputs)
-        return outputs.float()
+            return network(**inputs)
 
 
 def _device(name: str) -> torch.device:

@@ -32,13 +32,15 @@ R = TypeVar("R", bound=NeuralRecipe)
 class TrainedNetwork:
     network: Network
     device: torch.device
+    exported: Network | None = None
+    """What goes into a bundle, if that gives more than the outputs."""
 
     def outputs(self, pieces: Pieces) -> Floats:
         """In float32, as the export will be, however the network was trained."""
         return network_outputs(self.network, pieces, Hardware(self.device, bfloat16=False))
 
     def graph(self, example: Pieces) -> onnx.ModelProto:
-        return network_graph(self.network, example)
+        return network_graph(self.exported or self.network, example)
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,10 @@ class NeuralLearner(Learner[R]):
     def fit(self, fold: Fold, checkpoint: Path | None = None) -> Fitted:
         steps = self.fitted_steps(fold.train)
         taught, held = (self._labelled(steps, rows) for rows in (fold.train, fold.validation))
+        if len(more := self.recipe.augmented(self.examples[fold.train], self.seed)) > len(
+            fold.train
+        ):
+            taught = self.front_end.prepare(more.inputs), more.targets
         objective = Objective.of(taught[1], self.recipe.balance)
         inputs = self.examples[fold.train].inputs
 
@@ -70,7 +76,7 @@ class NeuralLearner(Learner[R]):
         network = self.first_network(fold, taught[0], objective)
         lesson = replace(lesson_of(objective, taught, held), varied=varied)
         trainer = Trainer(network, lesson, self.recipe, self.seed)
-        trainer.fit(checkpoint)
+        history = trainer.fit(checkpoint)
         objective.fold_into(network.head)
         trained: Trained = TrainedNetwork(network, trainer.hardware.device)
         if self.recipe.has_top:
@@ -82,7 +88,8 @@ class NeuralLearner(Learner[R]):
                 one_each(body.outputs(pieces)), targets[pieces.rows], self.seed
             )
             trained = Stacked(body, top)
-        return self.calibrated(self.with_model(steps, trained), fold.validation)
+        fitted = replace(self.with_model(steps, trained), history=history)
+        return self.calibrated(fitted, fold.validation)
 
     def _labelled(self, steps: Steps, rows: Ints) -> Labelled:
         pieces, targets = self.ready(steps, rows), self.examples.targets[rows]

@@ -31,6 +31,10 @@ def quantized(model: onnx.ModelProto, ranges: Ranges | None = None) -> onnx.Mode
     return _Rewriter(model, ranges or {}).rewritten()
 
 
+def has_large_matrices(model: onnx.ModelProto) -> bool:
+    return any(node.output[0].startswith("int8/") for node in quantized(model).graph.node)
+
+
 def observed_ranges(model: onnx.ModelProto, batches: Iterable[Mapping[str, Array]]) -> Ranges:
     rewriter = _Rewriter(model, {})
     probe, names = rewriter.rewritten(), list(rewriter.bytes_of)

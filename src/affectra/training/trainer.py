@@ -158,11 +158,18 @@ def _enough_epochs(steps_in_an_epoch: int) -> int:
 
 def _optimizer(network: Network, schedule: Schedule) -> torch.optim.Optimizer:
     # Adam moves each weight by about the rate, so a wider layer's output moves further.
-    usual = min(1e-4 * 384 / network.head.in_features, 1e-3)
-    body = [p for name, p in network.named_parameters() if not name.startswith("head.")]
+    usual = min(1e-4 * 384 / getattr(network.encoder, "width", network.head.in_features), 1e-3)
+    named = dict(network.named_parameters())
+    head, added = (
+        [named.pop(n) for n in list(named) if n.startswith(p)] for p in ("head.", "added.")
+    )
     parts = [
-        (body, schedule.learning_rate or usual),
-        (list(network.head.parameters()), schedule.head_learning_rate or 20 * usual),
+        (list(named.values()), schedule.learning_rate or usual),
+        (
+            added,
+            min(5 * (schedule.learning_rate or usual), 3e-3),
+        ),  # New layers, on a pretrained encoder.
+        (head, schedule.head_learning_rate or 20 * usual),
     ]
     groups = [
         {

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from affectra.atomic import replacing
 from affectra.data.samples.eeg import eeg_rows
+from affectra.data.samples.fused import fused_rows
 from affectra.data.samples.speech import speech_rows
 from affectra.data.samples.text import text_rows
 from affectra.errors import AffectraError, listed
@@ -14,6 +15,7 @@ _EXAMPLES: dict[str, Callable[[Path], list[tuple[str, ...]]]] = {
     "text": text_rows,
     "speech": speech_rows,
     "eeg": eeg_rows,
+    "fused": fused_rows,
 }
 """Each writes any files into the folder that it is given, and returns a header and rows."""
 

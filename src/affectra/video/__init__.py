@@ -1,0 +1,1 @@
+"""Reading video, and its front end. No torch here."""
