@@ -114,6 +114,15 @@ def private_cache(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="module", autouse=True)
+def blank_figures(request):
+    """Every `train` draws a report, which takes seconds that only the tests of reports need."""
+    with pytest.MonkeyPatch.context() as patch:
+        if "report" not in request.module.__name__:
+            patch.setattr("affectra.report.figures._svg", lambda canvas: "")
+        yield
+
+
 @pytest.fixture(scope="session")
 def speech_model():
     return affectra.load("speech")

@@ -9,14 +9,14 @@ LAYERS = [
     {"server"},
     {"api"},
     {"report"},
-    {"experiments", "explain"},
+    {"experiments", "explaining"},
     {"training"},
     {"recipes"},
     {"models", "runtime"},
     {"evaluation"},
     {"text", "speech", "eeg", "video", "steps"},
     {"data"},
-    {"arrays", "atomic", "cluster", "errors", "progress", "threads", "version"},
+    {"arrays", "atomic", "cache", "cluster", "errors", "progress", "results", "threads", "version"},
 ]
 DEPTH = {part: depth for depth, parts in enumerate(LAYERS) for part in parts}
 

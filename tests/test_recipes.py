@@ -62,11 +62,17 @@ class Case(NamedTuple):
 @pytest.fixture(scope="module")
 def settings(tiny_settings, tiny_whisper, tiny_resnet):
     small = {"width": 16, "epochs": 12, "batch_size": 8, "learning_rate": 5e-3, "dropout": 0}
+    slower = {
+        "frozen": 0,
+        "learning_rate": 1e-3,
+        "head_learning_rate": 1e-2,
+        "epochs": 25,
+        "patience": 25,
+    }
     fusion = small | {"text_encoder": tiny_settings["encoder"], "pretrained": False}
     return {
-        **dict.fromkeys(
-            ("transformer", "cst", "bert", "transformer-cnn"), tiny_settings | {"frozen": 0}
-        ),
+        "transformer": tiny_settings,
+        **dict.fromkeys(("cst", "bert", "transformer-cnn"), tiny_settings | slower),
         **{recipe.name: fusion for recipe in FUSIONS},
         "cross-modal+best": fusion
         | {"pretrained": True, "audio_encoder": tiny_whisper, "tuning_epochs": 1},
@@ -130,7 +136,7 @@ def test_it_learns_and_evaluate_repeats_its_test_score(case):
 
 def test_its_bundle_is_only_data_and_works_elsewhere(case, tmp_path):
     model, folder = case.model, case.model.folder
-    assert {path.suffix for path in folder.rglob("*.*")} <= {".json", ".onnx", ".npz"}
+    assert {path.suffix for path in folder.rglob("*.*")} <= {".json", ".onnx", ".npz", ".html"}
     assert [path.name for path in folder.parent.iterdir()] == ["model"]
     assert not any(b"site-packages" in path.read_bytes() for path in folder.rglob("*.onnx"))
     assert json.loads((folder / "model.json").read_text())["labels"] == list(model.labels)

@@ -11,7 +11,7 @@ import transformers
 from audio import RATE, music, voice
 
 import affectra
-from affectra import AffectraError, Layout
+from affectra import AffectraError, Layout, cache
 from affectra.data.examples import read_examples
 from affectra.data.readers import read_table
 from affectra.evaluation.protocols import plan
@@ -19,7 +19,6 @@ from affectra.evaluation.splitter import Splitter
 from affectra.experiments.preparation import Study
 from affectra.models.speech_encoder import speech_encoder
 from affectra.recipes import choose_recipe
-from affectra.training import cache
 
 
 def folds_of(rows):

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from affectra.data.table import Layout
     from affectra.errors import AffectraError
     from affectra.evaluation.result import Evaluation
+    from affectra.explaining.interface import explain
+    from affectra.report.pages import save_report
     from affectra.runtime.model import Model, load
 
 __all__ = [
@@ -27,8 +29,10 @@ __all__ = [
     "channels",
     "compare",
     "evaluate",
+    "explain",
     "load",
     "reproduce",
+    "save_report",
     "train",
 ]
 
@@ -39,7 +43,9 @@ _HOMES = {
     "Layout": "data.table",
     "Model": "runtime.model",
     **dict.fromkeys(("audit", "channels", "compare", "evaluate", "reproduce", "train"), "api"),
+    "explain": "explaining.interface",
     "load": "runtime.model",
+    "save_report": "report.pages",
 }
 
 

@@ -52,6 +52,7 @@ def train(
     """
     require_extra("train", "Training")
     from affectra.experiments.final_model import train_bundle
+    from affectra.report.pages import training_reporter
 
     _check_seed(seed)
     intake = Intake.of(table, Layout(**layout), transcribe)
@@ -59,7 +60,7 @@ def train(
     scratch = None if output is not None else tempfile.TemporaryDirectory(prefix="affectra-")
     folder = Path(scratch.name, "model") if scratch else Path(output or "")
     examples = intake.examples(chosen.modalities)
-    train_bundle(examples, chosen, folder, adapts(adapt), seed)
+    train_bundle(examples, chosen, folder, adapts(adapt), seed, training_reporter(report))
     model = Model(folder)
     if scratch:
         weakref.finalize(model, scratch.cleanup)

@@ -1,6 +1,5 @@
 """From command-line arguments to tables."""
 
-import re
 import sys
 import tempfile
 from argparse import Namespace
@@ -17,8 +16,8 @@ from affectra.data.readers import read_piped
 from affectra.data.readers.decoding import TextFile
 from affectra.data.sources import (
     files_in,
-    is_headset_file,
     labelled_source,
+    names_electrodes,
     recorded_modality,
     tables_in,
 )
@@ -27,13 +26,12 @@ from affectra.errors import AffectraError
 from affectra.progress import log
 
 if TYPE_CHECKING:
-    from affectra.runtime.model import Model
+    from affectra.runtime.model import Model, Options
 
 _NO_MODEL_OF_EEG = (
     "no model of EEG or of features is bundled, since none would carry across headsets.\n"
     "  Train one on your own data with `affectra train TABLE -o DIR`, and pass --model DIR."
 )
-_HEADSET_HEADER = re.compile(rb"^%OpenBCI|(?:TP9|AF3|Fp1)\W.*(?:TP10|AF4|Fp2)\W", re.IGNORECASE)
 
 
 @contextmanager
@@ -41,26 +39,26 @@ def model_and_tables(arguments: Namespace) -> Iterator[tuple["Model", list[Table
     """With no --model, the bundled one that fits the input."""
     if not (arguments.inputs or arguments.text):
         raise AffectraError('nothing to predict. Give a file, a folder, - or --text "...".')
+    transcribe, output = (vars(arguments).get(name) for name in ("transcribe", "output"))
     load = partial(affectra.load, threads=arguments.threads)
-    model = (
-        load(arguments.model or "speech+text") if arguments.model or arguments.transcribe else None
-    )
+    model = load(arguments.model or "speech+text") if arguments.model or transcribe else None
     paths = [Path(name) for name in arguments.inputs if name != "-"]
     modalities = model.modalities if model else (recorded_modality(paths) or "text",)
-    modalities += ("audio",) * bool(arguments.transcribe)
-    if not model and ("eeg" in modalities or any(map(_is_headset_file, paths[:1]))):
+    modalities += ("audio",) * bool(transcribe)
+    first = files_in(paths[0])[:1] if paths and not model else []
+    if not model and ("eeg" in modalities or any(map(names_electrodes, first))):
         raise AffectraError(_NO_MODEL_OF_EEG)
     if arguments.text and "text" not in modalities:
         raise AffectraError(
             f"--text needs a model of text, and can't go with one of {modalities[0]}."
         )
-    layout, document = layout_of(arguments), arguments.timeline
+    layout, document = layout_of(arguments), vars(arguments).get("timeline", False)
     read = partial(
         tables_in,
         layout=layout,
         modalities=modalities,
         document=document,
-        avoiding=arguments.output,
+        avoiding=output,
     )
     # Python keeps an argument's undecodable bytes as surrogates, which can't be written out.
     typed = [t.encode(errors="surrogateescape").decode(errors="replace") for t in arguments.text]
@@ -69,14 +67,6 @@ def model_and_tables(arguments: Namespace) -> Iterator[tuple["Model", list[Table
         for is_piped, names in groupby(arguments.inputs, lambda name: name == "-"):
             tables += piped if is_piped else read(list(map(Path, names)))
         yield model or load(_bundled_for(tables[0])), tables
-
-
-def _is_headset_file(path: Path) -> bool:
-    file = next(iter(files_in(path)), path)
-    if not is_headset_file(file):
-        return False
-    with file.open("rb") as stream:
-        return bool(_HEADSET_HEADER.search(stream.read(2000)))
 
 
 def _bundled_for(table: Table) -> str:
@@ -112,7 +102,16 @@ def _standard_input(names: list[str], layout: Layout, document: bool) -> Iterato
 
 
 def layout_of(arguments: Namespace, **targets: Any) -> Layout:
-    columns = {role.lower(): name for role, name in arguments.column}
+    given = vars(arguments)
+    columns = {role.lower(): name for role, name in given.get("column", ())}
     plain = ("header", "sheet", "encoding", "channel", "rate", "unit")
-    named = {name: getattr(arguments, name) for name in plain}
+    named = {name: given[name] for name in plain if name in given}
     return Layout(columns, electrodes=dict(arguments.electrode), **named, **targets)
+
+
+def options_of(arguments: Namespace) -> "Options":
+    from affectra.runtime.model import Options
+
+    given = {name: value for name, value in vars(arguments).items() if name in Options._fields}
+    given["baseline"] = list(map(Path, arguments.baseline)) or None
+    return Options(layout_of(arguments), **given)

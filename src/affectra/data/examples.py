@@ -9,7 +9,7 @@ import numpy as np
 
 from affectra.arrays import Bools, Ints
 from affectra.data.columns import named_column
-from affectra.data.dialogue import in_context, natural_order
+from affectra.data.dialogue import earlier_turns, in_context, natural_order
 from affectra.data.features import is_bookkeeping
 from affectra.data.labels import Place, group_name, label_targets, numeric_targets
 from affectra.data.modalities import modalities_of, read_cells
@@ -83,7 +83,7 @@ class Examples:
         digest = hashlib.sha256(repr(self.targets.names).encode() + self.targets.values.tobytes())
         for cells in self.inputs.values():
             for cell in cells:
-                digest.update(_content(cell) + b"\0")
+                digest.update(content_of(cell).encode(errors="replace") + b"\0")
         return digest.hexdigest()
 
 
@@ -154,5 +154,12 @@ def _sides(names: Sequence[str], labelled: Bools, place: Place) -> list[str]:
     return [SPLITS.get(name, "") for name in names]
 
 
-def _content(cell: Any) -> bytes:
-    return (cell.digest() if hasattr(cell, "digest") else cell or "").encode(errors="replace")
+def content_of(cell: Any) -> str:
+    """All that a model could read of a cell: a text with its context, or a hash."""
+    return (
+        "\n".join([*earlier_turns(cell), cell])
+        if isinstance(cell, str)
+        else cell.digest()
+        if cell
+        else ""
+    )

@@ -98,7 +98,8 @@ class Excerpt:
             content = hashlib.sha256(samples.tobytes() + repr(form).encode()).hexdigest()
         else:
             content = _file_digest(self.source)
-        reading = self.layout.channel, self.layout.rate, self.layout.unit
+        reading: tuple[Any, ...] = self.layout.channel, self.layout.rate, self.layout.unit
+        reading += tuple(self.layout.electrodes.items())
         return hashlib.sha256(repr((content, self.start, self.end, reading)).encode()).hexdigest()
 
 

@@ -16,6 +16,7 @@ from affectra.progress import log
 
 _KINDS = {suffix: kind for kind, suffixes in RECORDING_SUFFIXES.items() for suffix in suffixes}
 _KINDS |= dict.fromkeys(SUFFIXES, "table") | {".npy": "sequence"}
+_HEADSET_HEADER = re.compile(rb"^%OpenBCI|(?:TP9|AF3|Fp1)\W[^\n]*(?:TP10|AF4|Fp2)\W", re.IGNORECASE)
 _NAMES_A_RECORDING = re.compile(
     rb"\n[^%#\n][^\n]{0,2000}\.(?:edf|bdf|vhdr|set|fif|xdf|csv|tsv|txt)\b", re.IGNORECASE
 )
@@ -97,6 +98,14 @@ def is_headset_file(file: Path) -> bool:
     with file.open("rb") as stream:
         top = stream.read(1 << 16).replace(b"\0", b"")
     return not _NAMES_A_RECORDING.search(top) and len(top) > 0
+
+
+def names_electrodes(file: Path) -> bool:
+    """Whether a text file is plainly a headset's, when no model says what to expect."""
+    if not is_headset_file(file):
+        return False
+    with file.open("rb") as stream:
+        return bool(_HEADSET_HEADER.search(stream.read(2000)))
 
 
 def _kind(file: Path, expected: str = "") -> str | None:

@@ -10,6 +10,7 @@ from affectra.eeg.front_end import Eeg
 from affectra.eeg.reading import electrodes_of, microvolts, opened, unit_in
 from affectra.eeg.windows import FAULTS, cleaned, faults, windows_of
 from affectra.errors import AffectraError
+from affectra.results import Result
 
 _SHARE_OF_A_GOOD_CHANNEL = 0.8
 
@@ -23,7 +24,7 @@ class Quality(Struct, frozen=True):
     """The median window's deviation, after cleaning."""
 
 
-class Inspection(Struct, frozen=True):
+class Inspection(Result, frozen=True):
     file: str
     channels: list[str]
     rate: float

@@ -99,7 +99,15 @@ class Outcome:
             scores = _agreement(self.targets.values, self.estimates, weights)
         else:
             tally = self._tally(weights)
-            scores = {"precision": tally.precision, "recall": tally.recall, "f1": tally.f1}
+            others = (~np.isnan(self.targets.values)).sum(axis=0) - tally.support
+            scores = {
+                "precision": tally.precision,
+                "recall": tally.recall,
+                "specificity": _ratio(others - tally.claimed + tally.hits, others),
+                "f1": tally.f1,
+                "roc_auc": self._areas_under_roc(),
+                "pr_auc": self._average_precision(weights),
+            }
         columns: dict[str, Array] = {**scores, "support": self.targets.counts}
         return {
             name: {score: values[at].item() for score, values in columns.items()}
@@ -153,6 +161,15 @@ class Outcome:
             )
             rankings.append((ranked, true, in_all - 1, in_true - 1))
         return rankings
+
+    def _areas_under_roc(self) -> Floats:
+        """The chance that a true row ranks above a false one."""
+        areas = []
+        for scores, truth in zip(self.estimates.T, self.targets.values.T, strict=True):
+            true, false = scores[truth == 1], np.sort(scores[truth == 0])
+            below = false.searchsorted(true, "left") + false.searchsorted(true, "right")
+            areas.append(below.sum() / max(2 * len(true) * len(false), 1))
+        return np.array(areas)
 
     def _average_precision(self, weights: Array) -> Floats:
         areas = []

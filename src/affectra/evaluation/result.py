@@ -13,6 +13,7 @@ from affectra.evaluation.findings import Finding
 from affectra.evaluation.metrics import Outcome
 from affectra.evaluation.splitter import NO_ROWS, Splitter
 from affectra.evaluation.statistics import SIGNIFICANCE, intervals, paired_test, permutation_test
+from affectra.results import Result
 
 _ADAPTED = Finding(
     "adapted",
@@ -20,13 +21,6 @@ _ADAPTED = Finding(
     "Each new person's unlabelled rows were used to adapt to them. The score holds only where "
     "you have as much from each person, with a like mix of emotions.",
 )
-
-
-class Result(msgspec.Struct, frozen=True):
-    def to_dict(self) -> dict[str, Any]:
-        """What the command prints with `--json`."""
-        fields: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(self))
-        return fields
 
 
 class Score(Result, frozen=True, kw_only=True):
@@ -64,9 +58,14 @@ class Evaluation(Score, frozen=True, kw_only=True):
     """For a fused model: the metrics when it is given only some modalities, such as "text"."""
     shuffled: dict[str, dict[str, float]] | msgspec.UnsetType = msgspec.UNSET
     """The control: the metrics with one modality shuffled across the rows."""
+    tested: "Tested | msgspec.UnsetType" = msgspec.UNSET
+    """Every row's answer, for a report."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return Result.to_dict(msgspec.structs.replace(self, tested=msgspec.UNSET))
 
 
-class Tested(msgspec.Struct, frozen=True):
+class Tested(msgspec.Struct, frozen=True, eq=False):
     """A model's answers for some of a splitter's rows."""
 
     model: str
@@ -81,6 +80,11 @@ class Tested(msgspec.Struct, frozen=True):
     """Whether the rows come from several folds, which trained on each other."""
     views: dict[str, Outcome] = {}
     """A fused model's, with each subset of its modalities, and with each of them shuffled."""
+    history: Sequence[Sequence[float]] = ()
+    """For each epoch of the first fold: training loss, validation loss and validation score."""
+
+    def __repr__(self) -> str:
+        return f"<answers for {len(self.rows):,} rows>"
 
     @classmethod
     def joined(cls, parts: Sequence["Tested"]) -> "Tested":
@@ -134,6 +138,7 @@ class Tested(msgspec.Struct, frozen=True):
         }
         return Evaluation(
             **msgspec.structs.asdict(self.score()),
+            tested=self,
             task=task,
             labels=list(self.outcome.targets.names),
             chance=chance,

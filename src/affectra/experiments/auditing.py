@@ -4,11 +4,11 @@ from affectra.data.examples import Examples
 from affectra.errors import AffectraError
 from affectra.evaluation.findings import Finding
 from affectra.evaluation.protocols import plan
-from affectra.evaluation.result import Result
 from affectra.evaluation.splitter import Plan, Splitter
 from affectra.experiments.given_model import rows_to_test, seen_in_training
 from affectra.experiments.preparation import Study
 from affectra.recipes import baseline_for
+from affectra.results import Result
 from affectra.runtime.model import Model
 
 _ORDER = ("error", "warning", "info")

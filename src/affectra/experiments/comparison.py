@@ -11,13 +11,14 @@ from affectra.data.examples import Examples
 from affectra.evaluation.findings import Finding
 from affectra.evaluation.metrics import MAIN_METRIC
 from affectra.evaluation.protocols import plan
-from affectra.evaluation.result import Result, Score, Tested
+from affectra.evaluation.result import Score, Tested
 from affectra.evaluation.splitter import Plan, Splitter
 from affectra.evaluation.statistics import SIGNIFICANCE, holm, paired_test, repeated_anova
 from affectra.experiments.folds import Run, run_all
 from affectra.experiments.preparation import Study
 from affectra.recipes import baseline_for
 from affectra.recipes.base import Recipe
+from affectra.results import Result
 from affectra.training.fitting import learner_for
 
 

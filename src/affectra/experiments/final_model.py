@@ -2,12 +2,13 @@
 
 import hashlib
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from affectra.atomic import DRAFT_PREFIX, replacing
 from affectra.data.examples import Examples
@@ -15,6 +16,7 @@ from affectra.evaluation import fingerprints
 from affectra.evaluation.findings import Finding
 from affectra.evaluation.metrics import Outcome
 from affectra.evaluation.protocols import final_plan
+from affectra.evaluation.result import Evaluation, Tested
 from affectra.evaluation.splitter import NO_ROWS, Fold, Splitter
 from affectra.experiments.preparation import Study
 from affectra.progress import log
@@ -24,11 +26,18 @@ from affectra.runtime.model import Model
 from affectra.training.bundling import ROWS_CHECKED
 from affectra.training.fitting import learner_for
 from affectra.training.learner import Fitted, Learner
+from affectra.training.maps import Map, maps_of
+from affectra.training.processes import is_first, together
 from affectra.training.saving import write_bundle
 from affectra.version import __version__
 
+REPORT = "report.html"
+Reporter = Callable[[Path, Evaluation, Sequence[Map]], None]
 
-def train_bundle(table: Examples, recipe: Recipe, folder: Path, adapt: bool, seed: int) -> None:
+
+def train_bundle(
+    table: Examples, recipe: Recipe, folder: Path, adapt: bool, seed: int, report: Reporter
+) -> None:
     """Fit, export, check, score and save. After a kill, the same call resumes."""
     check_replaceable(folder)
     study = Study.of(table, recipe)
@@ -46,19 +55,39 @@ def train_bundle(table: Examples, recipe: Recipe, folder: Path, adapt: bool, see
         "findings": [Finding(f.kind, f.severity, f.message) for f in findings],
     }
     seen = [examples[rows].fingerprint() for rows in (fold.train, fold.validation)]
-    with _checkpoint_beside(folder, [__version__, study.recipe, adapt, seed, *seen]) as checkpoint:
+    run = [__version__, study.recipe, adapt, seed, *seen]
+    with together(), _checkpoint_beside(folder, run) as checkpoint:
         fitted = learner.fit(fold, checkpoint)
+        if not is_first():
+            return
+        tested = _held_out(fitted, learner, fold, plan.protocol)
+        maps = maps_of(fitted, learner, tested.rows)
         log.info("Exporting to ONNX.")
         with replacing(folder) as draft:
             # A small table has too few validation rows to show the range of the model's values.
             checked = fold.validation if len(fold.validation) >= ROWS_CHECKED else fold.train
             manifest = write_bundle(draft, fitted, learner, checked)
-            fingerprints.save_fingerprints(draft, examples[fold.seen].inputs)
-            files = (*manifest.files, fingerprints.FILE)
-            manifest = msgspec.structs.replace(manifest, training_data=record, files=files)
             manifest.scores.update(_scores(Model(draft), fitted, learner, fold))
-            manifest.write(draft / MANIFEST)
+            fingerprints.save_fingerprints(draft, examples[fold.seen].inputs)
+            report(draft / REPORT, tested.evaluation(None, None, study.left_out, findings), maps)
+            files = (*manifest.files, fingerprints.FILE, REPORT)
+            msgspec.structs.replace(manifest, training_data=record, files=files).write(
+                draft / MANIFEST
+            )
             check_replaceable(folder)  # Files may have come while training ran.
+
+
+def _held_out(fitted: Fitted, learner: Learner[Any], fold: Fold, protocol: str) -> Tested:
+    """The test rows' answers or, with none, those of the rows that validated."""
+    assert fitted.held
+    rows, outputs = (
+        (fold.test, fitted.scores(fold.test).filled()) if len(fold.test) else fitted.held
+    )
+    outcome = Outcome.of(learner.examples.targets[rows], np.nan_to_num(outputs), fitted.calibration)
+    claim = "given" if len(fold.test) else f"{protocol} (validation rows, so a little optimistic)"
+    return Tested(
+        learner.recipe.name, claim, learner.splitter, rows, outcome, history=fitted.history
+    )
 
 
 def _with_taught_labels(splitter: Splitter, fold: Fold) -> tuple[Splitter, Fold]:
@@ -97,9 +126,13 @@ def _scores(
 def _checkpoint_beside(folder: Path, run: object) -> Iterator[Path]:
     """A path that only the same run resumes from. It goes when the block succeeds."""
     home = Path(f"{folder.resolve()}.checkpoint")
+    name = f"run-{hashlib.sha256(msgspec.json.encode(run)).hexdigest()[:16]}.safetensors"
+    if not is_first():
+        yield home / name
+        return
     home.mkdir(parents=True, exist_ok=True)  # An unwritable place fails now, not in an hour.
     try:
-        yield home / f"run-{hashlib.sha256(msgspec.json.encode(run)).hexdigest()[:16]}.safetensors"
+        yield home / name
         for file in home.glob("run-*.safetensors"):
             file.unlink()
         for draft in home.glob(f"{DRAFT_PREFIX}*"):

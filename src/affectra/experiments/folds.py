@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 
 from affectra.arrays import Array
+from affectra.cache import Cache
 from affectra.cluster import spread
 from affectra.data.scanning import is_windowed
 from affectra.evaluation.metrics import Outcome
 from affectra.evaluation.result import Tested
 from affectra.evaluation.splitter import NO_ROWS, Fold, Plan
 from affectra.progress import log
-from affectra.training.cache import Cache
 from affectra.training.learner import Learner
 from affectra.version import __version__
 
@@ -69,6 +69,7 @@ class Run:
             windows=outcome("windows", owners) if "windows" in answers else None,
             window_rows=owners,
             adapted=learner.adapt,
+            history=answers["history"].tolist(),
             views={
                 name.removeprefix(_VIEW): outcome(name)
                 for name in answers
@@ -116,6 +117,7 @@ def _answers(shared: tuple[Sequence[Learner[Any]], Plan], job: tuple[int, int]) 
     seconds = np.array([fit_at - began, time.perf_counter() - fit_at])
     outputs = {_VIEW + name: view.filled() for name, view in fitted.views(fold.test).items()}
     extras = {"seconds": seconds, "thresholds": np.array(fitted.calibration.thresholds or 0.5)}
+    extras["history"] = np.array(fitted.history)
     if is_windowed(fitted.front_end) and not outputs:
         outputs["windows"], extras["owners"] = scores.outputs, fold.test[scores.rows]
     outputs["rows"], task = scores.filled(), learner.examples.targets.task

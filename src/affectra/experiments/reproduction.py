@@ -11,7 +11,6 @@ from affectra.data.examples import Examples
 from affectra.errors import AffectraError, listed
 from affectra.evaluation.findings import Finding
 from affectra.evaluation.protocols import plan
-from affectra.evaluation.result import Result
 from affectra.evaluation.splitter import NO_ROWS, Plan, Splitter
 from affectra.experiments.comparison import Comparison, compared, study_for
 from affectra.experiments.preparation import Study
@@ -20,6 +19,7 @@ from affectra.recipes import RECIPES
 from affectra.recipes.augmenting import Augmenting
 from affectra.recipes.contenders import contenders
 from affectra.recipes.signals import Sensing
+from affectra.results import Result
 
 _LEAKS = Finding(
     "permissive-protocol",

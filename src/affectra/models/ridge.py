@@ -1,6 +1,6 @@
 """Ridge regression onto the labels: a linear head in closed form, for every task."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
@@ -15,6 +15,7 @@ from affectra.models.graphs import parsed_graph
 if TYPE_CHECKING:
     import onnx
 
+_LOOSE = 3.0
 _HIDDEN = 0.25  # Of a class's own training rows.
 _GRAPH = """
     product = MatMul(vectors, weights)
@@ -33,22 +34,17 @@ class Affine:
         cls, vectors: Floats, targets: Targets, grid: Sequence[float], balance: float
     ) -> list[Self]:
         """Ridge regressions, unless one hides a class that lies between two others."""
-        ridges = cls.ridges(vectors, targets, grid, balance)
-        if (
-            targets.task != "single-label"
-            or len(targets.names) < 3
-            or vectors.shape[1] > len(vectors)
-        ):
-            return ridges
+        is_tall = targets.task == "single-label" and vectors.shape[1] < len(vectors)
 
-        def worst_recall(model: "Affine") -> float:
+        def worst_recall(fit: Callable[..., list[Self]]) -> float:
+            (model,) = fit(vectors, targets, [_LOOSE], balance)
             hits = (vectors @ model.weights + model.bias).argmax(axis=1) == targets.classes
             return float(
                 (hits @ targets.values / targets.counts.clip(min=1))[targets.counts > 0].min()
             )
 
-        pairs = zip(ridges, cls.discriminants(vectors, targets, grid, balance), strict=True)
-        return [b if worst_recall(b) > worst_recall(a) + _HIDDEN else a for a, b in pairs]
+        hides = is_tall and worst_recall(cls.discriminants) > worst_recall(cls.ridges) + _HIDDEN
+        return (cls.discriminants if hides else cls.ridges)(vectors, targets, grid, balance)
 
     @classmethod
     def ridges(

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any, TextIO
 
 from affectra.data.modalities import column_of, has_modality
@@ -9,29 +10,56 @@ from affectra.data.pieces import OK
 from affectra.data.table import Table, cell_text
 from affectra.data.writers import Results
 from affectra.errors import shortened
-from affectra.runtime.answers import answer_columns
 from affectra.runtime.bundle import Manifest
-from affectra.runtime.model import Model
+from affectra.runtime.results import Prediction
 
 
-def write_preview(
-    results: Results, model: Model, tables: Sequence[Table], timeline: bool, stream: TextIO
-) -> None:
+class View:
+    """Where a row of results holds what a person wants to see."""
+
+    def __init__(self, results: Results, prediction: Prediction, tables: Sequence[Table]) -> None:
+        added = list(prediction.added_columns)
+        self._at = {name: at - len(added) for at, name in enumerate(added)}
+        found = (
+            (t, m)
+            for t in tables
+            for m in prediction.reads
+            if m != "features" and has_modality(t, m)
+        )
+        self._given = [results.columns.index(t.columns[column_of(t, m)]) for t, m in found]
+        self._file = [-len(added) - 1] * (len(tables) > 1)
+        self.in_seconds = bool(prediction.scanner)
+
+    def input(self, row: Sequence[Any]) -> str:
+        """Its text, or else its file."""
+        places = [self._at["text"], *self._given] if "text" in self._at else self._given
+        return next(filter(None, (cell_text(row[at]) for at in places)), "")
+
+    def span(self, row: Sequence[Any]) -> tuple[float, float] | None:
+        if "start" not in self._at or row[self._at["start"]] is None:
+            return None
+        return row[self._at["start"]], row[self._at["end"]]
+
+    def recording(self, row: Sequence[Any]) -> str:
+        """A name for what a timeline's row is a part of."""
+        names = [
+            Path(cell_text(row[at])).name for at in self._file + self._given[-1:] * self.in_seconds
+        ]
+        return (
+            shortened(" ".join([*names, f"(row {row[self._at['row']]})"]))
+            if "row" in self._at
+            else ""
+        )
+
+
+def write_preview(results: Results, manifest: Manifest, view: View, stream: TextIO) -> None:
     """Each row's answer, then as much of its text or file name as fits."""
     width = shutil.get_terminal_size().columns
-    found = (
-        (t, m) for t in tables for m in model.modalities if m != "features" and has_modality(t, m)
-    )
-    shown = [results.columns.index(table.columns[column_of(table, m)]) for table, m in found]
-    own = len(results.columns) - len(answer_columns(model.manifest))
-    added = {name.removeprefix("affectra_"): at for at, name in enumerate(results.columns[:own])}
-    shown = [added["text"], *shown] if "text" in added else shown
     for row in results.rows:
-        answer = _answer(row, model.manifest)
-        if timeline and isinstance(row[added["start"]], float):
-            answer += f"  {_clock(row[added['start']])} to {_clock(row[added['end']])}"
-        text = next((row[at] for at in shown if row[at] is not None), "")
-        stream.write(f"{answer}  {shortened(cell_text(text), max(width - len(answer) - 3, 20))}\n")
+        answer = _answer(row, manifest)
+        if view.in_seconds and (span := view.span(row)):
+            answer += f"  {_clock(span[0])} to {_clock(span[1])}"
+        stream.write(f"{answer}  {shortened(view.input(row), max(width - len(answer) - 3, 20))}\n")
 
 
 def _clock(seconds: float) -> str:

@@ -2,27 +2,42 @@
 
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from affectra.arrays import Floats
 from affectra.atomic import replacing
+from affectra.cluster import connected
 from affectra.data.frames import extended_frame, is_frame
 from affectra.data.modalities import column_of
 from affectra.data.pieces import Inputs
 from affectra.data.readers import Source
 from affectra.data.sources import tables_in
-from affectra.data.table import Layout
+from affectra.data.table import Layout, Table
 from affectra.data.targets import Task
-from affectra.data.writers import write_file
+from affectra.data.writers import Results, write_file
 from affectra.errors import AffectraError, require_extra
 from affectra.evaluation.adaptation import adapts
 from affectra.progress import log
 from affectra.runtime import bundle
 from affectra.runtime.items import rows_with_inputs
+from affectra.runtime.jobs import resumable, rows_from_ray
 from affectra.runtime.loading import load_scorer
-from affectra.runtime.results import Prediction, with_progress
+from affectra.runtime.results import Prediction, takes_a_moment, with_progress
+
+
+class Options(NamedTuple):
+    """Those of `Model.predict`."""
+
+    layout: Layout = Layout()
+    timeline: bool = False
+    min_confidence: float = 0.0
+    adapt: str | None = None
+    baseline: Source | None = None
+    transcribe: bool | str = False
 
 
 class Model:
@@ -66,6 +81,7 @@ class Model:
         baseline: Source | None = None,
         transcribe: bool | str = False,
         output: str | os.PathLike[str] | None = None,
+        ray: str | None = None,
         **layout: Any,
     ) -> Any:
         """Every row of `source`, in order, with its prediction added.
@@ -78,29 +94,61 @@ class Model:
         all rows against that source's. `transcribe` fills in missing words with Whisper, or with
         the model that it names. `layout` takes the fields of `Layout`.
         """
-        reading = Layout(**layout)
-        prediction = self.prediction(reading, timeline, min_confidence, adapt, baseline, transcribe)
+        options = Options(Layout(**layout), timeline, min_confidence, adapt, baseline, transcribe)
+        prediction = self.prediction(options)
         tables = tables_in(
-            source, reading, modalities=prediction.reads, document=timeline, avoiding=output
+            source, options.layout, modalities=prediction.reads, document=timeline, avoiding=output
         )
-        results = with_progress(prediction.results(tables), self.modality)
-        if output:
-            return write_file(results, Path(output))
-        if is_frame(source):
-            split = column_of(tables[0], "text") if timeline and not prediction.scanner else None
-            return extended_frame(source, results, timeline, split)
-        return [dict(zip(results.columns, row, strict=True)) for row in results.rows]
+        with self.results(
+            prediction, options, tables, Path(output) if output else None, ray
+        ) as found:
+            results = with_progress(found, self.modality)
+            if output:
+                return write_file(results, Path(output))
+            if is_frame(source):
+                split = (
+                    column_of(tables[0], "text") if timeline and not prediction.scanner else None
+                )
+                return extended_frame(source, results, timeline, split)
+            return [dict(zip(results.columns, row, strict=True)) for row in results.rows]
 
-    def prediction(
+    @contextmanager
+    def results(
         self,
-        layout: Layout,
-        timeline: bool = False,
-        min_confidence: float = 0.0,
-        adapt: str | None = None,
-        baseline: Source | None = None,
-        transcribe: bool | str = False,
-    ) -> Prediction:
+        prediction: Prediction,
+        options: Options,
+        tables: Sequence[Table],
+        output: Path | None,
+        ray: str | None,
+    ) -> Iterator[Results]:
+        """To be read inside the block. A long job for an `output` resumes after a kill."""
+        if ray:
+            if prediction.adapt:
+                raise AffectraError(
+                    "--adapt reads all of a person's rows at once, so it can't go with --ray."
+                )
+            make = partial(
+                _prediction, self.name if self.name in bundle.BUNDLED else self.folder, options
+            )
+            with connected(ray):
+                yield prediction.results(
+                    tables, rows=rows_from_ray(make, tables, self.modality != "text")
+                )
+        elif (
+            output
+            and (
+                options.timeline or not takes_a_moment(sum(t.n_rows for t in tables), self.modality)
+            )
+            and options.baseline is None
+        ):
+            with resumable(output, self.folder, (self.name, options)) as kept:
+                yield prediction.results(tables, kept)
+        else:
+            yield prediction.results(tables)
+
+    def prediction(self, options: Options) -> Prediction:
         """`predict`, ready for tables."""
+        layout, timeline, min_confidence, adapt, baseline, transcribe = options
         scorer = self.scorer
         if baseline is not None:
             tables = map(scorer.viewing, tables_in(baseline, layout, modalities=self.modalities))
@@ -141,3 +189,8 @@ class Model:
 def load(name: str | Path = "text", *, threads: int | None = None) -> Model:
     """Load `text`, `text-fine`, `speech` or a folder that `train` wrote. It uses every core."""
     return Model(name, threads)
+
+
+def _prediction(name: str | Path, options: Options) -> Prediction:
+    """For a worker of a cluster, which has one core."""
+    return Model(name, threads=1).prediction(options)

@@ -1,12 +1,17 @@
 """Turning tables into rows of results, a block at a time, so that memory stays flat."""
 
-from collections.abc import Callable, Iterator, Sequence
+import hashlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
+import msgspec
+
 from affectra.arrays import Floats, Ints, numbered
+from affectra.cache import Cache
+from affectra.data.examples import content_of
 from affectra.data.labels import group_name
 from affectra.data.modalities import column_of, has_modality
 from affectra.data.pieces import Inputs
@@ -24,6 +29,11 @@ from affectra.runtime.scoring import Scorer, SingleScorer
 from affectra.threads import in_threads
 
 _TEXTS_IN_A_MOMENT = 2048
+
+Shard = tuple[int, slice]
+"""A table's position, and some of its rows."""
+Answers = list[tuple[int, list[Any]]]
+"""For each row of results, its item's position in the block, and the cells that it adds."""
 
 
 @dataclass(frozen=True)
@@ -61,20 +71,48 @@ class Prediction:
             return Speech()
         return next((f for f in self.scorer.front_ends.values() if isinstance(f, Scanner)), None)
 
-    def results(self, tables: Sequence[Table]) -> Results:
-        stack = Stack(tables)
-        items = chain.from_iterable([self._items(stack, at) for at in range(len(tables))])
-        added = self._added_columns()
-        # A person's rows can lie anywhere, so adapting takes them all at once.
-        groups = [list(items)] if self.adapt else blocks(items)
-        # Two blocks at a time: one is read and prepared while the cores run the other.
-        rows = chain.from_iterable(in_threads(self.answered, groups, threads=2, ahead=2))
+    def results(
+        self,
+        tables: Sequence[Table],
+        kept: Cache | None = None,
+        rows: Iterable[Sequence[Any]] | None = None,
+    ) -> Results:
+        """Blocks that are `kept` aren't scored again. `rows` is for results made elsewhere."""
+        stack, added = Stack(tables), self.added_columns
+        own = self.rows(stack, [(at, slice(None)) for at in range(len(tables))], kept)
 
         def types() -> list[Any]:
             return [*stack.types(), *added.values()]
 
         names = [*stack.columns, *unique_names(stack.columns, added)]
-        return Results(names, rows, None if self.timeline else stack.n_rows, types)
+        return Results(names, rows or own, None if self.timeline else stack.n_rows, types)
+
+    def rows(
+        self, stack: Stack, shards: Sequence[Shard], kept: Cache | None = None
+    ) -> Iterator[list[Any]]:
+        """Looks for the tables' columns now, and scores their rows as they are asked for."""
+        items = chain.from_iterable([self._items(stack, *shard) for shard in shards])
+
+        def groups() -> Iterator[list[Item]]:
+            # A person's rows can lie anywhere, so adapting takes them all at once.
+            yield from filter(None, [list(items)]) if self.adapt else blocks(items)
+
+        def answered(block: list[Item]) -> list[list[Any]]:
+            found = self._kept_answers(block, kept) if kept else self.answers(block)
+            return [block[at].cells + cells for at, cells in found]
+
+        # Two blocks at a time: one is read and prepared while the cores run the other.
+        return chain.from_iterable(in_threads(answered, groups(), threads=2, ahead=2))
+
+    def _kept_answers(self, block: list[Item], kept: Cache) -> Answers:
+        contents = [(item.subject, *map(content_of, item.inputs.values())) for item in block]
+        key = hashlib.sha256(repr(contents).encode(errors="replace")).hexdigest()
+        if saved := kept.read([key]):
+            found: Answers = msgspec.msgpack.decode(saved[key])
+            return found
+        found = self.answers(block)
+        kept.write({key: msgspec.msgpack.encode(found)})
+        return found
 
     @property
     def _scans_by_itself(self) -> bool:
@@ -88,7 +126,8 @@ class Prediction:
         )
         return self.scorer.modalities if is_fused and self.transcribe else ()
 
-    def _added_columns(self) -> dict[str, type]:
+    @property
+    def added_columns(self) -> dict[str, type]:
         columns: dict[str, type] = {}
         if self.timeline:
             place = float if self.scanner else int
@@ -99,7 +138,7 @@ class Prediction:
             columns |= {f"{name}_prediction": str, f"{name}_confidence": float}
         return columns | answer_columns(self.scorer.manifest)
 
-    def _items(self, stack: Stack, at: int) -> Iterator[Item]:
+    def _items(self, stack: Stack, at: int, part: slice) -> Iterator[Item]:
         table = self.scorer.viewing(stack.tables[at])
         subject = table.find("subject") if self.adapt else None
         if self.adapt and subject is None:
@@ -113,7 +152,9 @@ class Prediction:
                 stack.placed(at, row) + [number] * self.timeline,
                 "" if subject is None else group_name(row[subject]),
             )
-            for (number, row), inputs in rows_with_inputs(table, self.reads, context)
+            for (number, row), inputs in islice(
+                rows_with_inputs(table, self.reads, context), part.start, part.stop
+            )
         )
         if not self.timeline or self._scans_by_itself:
             return items
@@ -123,9 +164,9 @@ class Prediction:
             items = (item._replace(inputs=item.inputs | {"text": ""}) for item in items)
         return segments(items, self.scanner)
 
-    def answered(self, block: list[Item]) -> list[list[Any]]:
+    def answers(self, block: list[Item]) -> Answers:
         inputs = {name: [item.inputs[name] for item in block] for name in self.reads}
-        before = [item.cells for item in block]
+        owners, before = list(range(len(block))), [list[Any]() for _ in block]
         subjects = numbered(item.subject for item in block) if self.adapt else None
         if self.transcribe:
             inputs["text"] = self.transcribe(inputs["text"], inputs["audio"])
@@ -135,10 +176,8 @@ class Prediction:
         if self.timeline and self._scans_by_itself:
             assert isinstance(self.scorer, SingleScorer)
             rows, spans, estimates, status = self.scorer.timeline(inputs[self.reads[0]], subjects)
-            before = [
-                before[row] + [None if time is None else round(time, 3) for time in span]
-                for row, span in zip(rows.tolist(), spans, strict=True)
-            ]
+            owners = rows.tolist()
+            before = [[None if time is None else round(time, 3) for time in span] for span in spans]
         else:
             *parts, (estimates, status) = self._estimates(inputs, subjects)
             status = [item.failure or why for item, why in zip(block, status, strict=True)]
@@ -146,7 +185,7 @@ class Prediction:
                 own = answers(self.scorer.manifest, *part, 0)
                 before = [cells + answer[:2] for cells, answer in zip(before, own, strict=True)]
         added = answers(self.scorer.manifest, estimates, status, self.min_confidence)
-        return [cells + answer for cells, answer in zip(before, added, strict=True)]
+        return [(at, a + b) for at, a, b in zip(owners, before, added, strict=True)]
 
     def _estimates(
         self, inputs: Inputs, subjects: Ints | None
@@ -161,6 +200,10 @@ class Prediction:
         return [(scorer.calibrated(scores.by_row()), scores.status) for scores in found]
 
 
+def takes_a_moment(n_rows: int, modality: str) -> bool:
+    return n_rows <= (_TEXTS_IN_A_MOMENT if modality in ("text", "features") else 0)
+
+
 def with_progress(results: Results, modality: str) -> Results:
     """The same results, with a bar while they are read, unless they are over in a moment."""
 
@@ -170,6 +213,5 @@ def with_progress(results: Results, modality: str) -> Results:
                 yield row
                 advance(1)
 
-    few = _TEXTS_IN_A_MOMENT if modality == "text" else 0
-    is_short = results.n_rows is not None and results.n_rows <= few
+    is_short = results.n_rows is not None and takes_a_moment(results.n_rows, modality)
     return results if is_short else replace(results, rows=rows())

@@ -1,6 +1,7 @@
 """The sound track of M4A, WebM and video files, through FFmpeg's libraries."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,15 @@ _SECONDS_TO_SETTLE = 0.5  # A decoder's first frames after a seek are incomplete
 def opened(path: Path) -> Any:
     options = {"format_whitelist": _FORMATS, "protocol_whitelist": "file"}
     return av.open(f"file:{path}", options=options)
+
+
+def packed_seconds(path: Path) -> float:
+    """By its packets, since a container may state no duration, or a wrong one."""
+    seconds = 0.0
+    with suppress(av.FFmpegError), opened(path) as container:
+        for packet in container.demux():
+            seconds = max(seconds, float((packet.pts or 0) * (packet.time_base or 0)))
+    return seconds
 
 
 def sound_track(path: Path, excerpt: Excerpt) -> Iterator[Signal]:

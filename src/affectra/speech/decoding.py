@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -38,6 +39,18 @@ def decoded(path: Path, excerpt: Excerpt) -> Iterator[Signal]:
             yield from _decoded(stream, path, excerpt)
     except OSError:
         raise Unusable(UNREADABLE) from None
+
+
+def stated_seconds(path: Path) -> float:
+    """A recording's length, without decoding it. 0 if it can't be read."""
+    with suppress(soundfile.LibsndfileError):
+        if (facts := soundfile.info(path)).format != "MP3" or not has_extra("media"):
+            return float(facts.duration)
+    if not has_extra("media"):
+        return 0.0
+    from affectra.speech.containers import packed_seconds
+
+    return packed_seconds(path)
 
 
 def _decoded(stream: BinaryIO, path: Path, excerpt: Excerpt) -> Iterator[Signal]:

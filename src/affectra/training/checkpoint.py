@@ -1,6 +1,7 @@
 """The state of a training run, saved as safetensors so that a killed run can resume."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 import torch
@@ -11,7 +12,7 @@ from torch import Tensor, nn
 from affectra.atomic import replacing
 
 
-class Epoch(msgspec.Struct):
+class Epoch(NamedTuple):
     training_loss: float
     validation_loss: float
     validation_score: float

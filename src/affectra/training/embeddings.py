@@ -9,7 +9,8 @@ import numpy as np
 import torch
 
 from affectra.arrays import Floats
-from affectra.data.dialogue import earlier_turns
+from affectra.cache import Cache
+from affectra.data.examples import content_of
 from affectra.data.pieces import OK, FrontEnd, Pieces, Scores
 from affectra.data.scanning import Scanner
 from affectra.data.streams import stream_of
@@ -17,7 +18,6 @@ from affectra.errors import counted
 from affectra.models.probes import Probe
 from affectra.progress import log, progress_bar
 from affectra.threads import in_threads
-from affectra.training.cache import Cache
 from affectra.training.hardware import Hardware
 from affectra.version import __version__
 
@@ -42,7 +42,7 @@ def embeddings(
     }
     settings = [__version__, _REVISION, _digest(probe), hardware.bfloat16, tokens, own]
     cache, rows = Cache(settings), [row for row, cell in enumerate(cells) if cell]
-    digests = [_content(cells[row]) for row in rows]
+    digests = [content_of(cells[row]) for row in rows]
     flat = {d: np.frombuffer(value, "<f4") for d, value in cache.read(digests * keep).items()}
     missing = {d: cells[row] for d, row in zip(digests, rows, strict=True) if d not in flat}
     log.info(
@@ -86,10 +86,6 @@ def embedded(probe: Probe, pieces: Pieces, hardware: Hardware, tokens: bool = Fa
 def _packed(summary: Floats, tokens: Floats | None) -> Floats:
     tail = [] if tokens is None else [[len(tokens)], tokens.ravel()]
     return np.concatenate([summary, *tail], dtype=np.float32)
-
-
-def _content(cell: Any) -> str:
-    return repr((str(cell), earlier_turns(cell))) if isinstance(cell, str) else str(cell.digest())
 
 
 def _chunks(front_end: FrontEnd, cells: Sequence[Any]) -> Iterator[Pieces]:

@@ -18,6 +18,7 @@ from affectra.progress import log, progress_bar
 from affectra.recipes.schedule import Schedule
 from affectra.training.checkpoint import Epoch, Position, RunState
 from affectra.training.hardware import Hardware
+from affectra.training.processes import add_up, is_first, own_share, take_from_the_first
 
 SECONDS_BETWEEN_CHECKPOINTS = 60.0
 _WARM_UP, _EPOCHS_IN_A_STEP = 0.06, 20
@@ -58,6 +59,7 @@ class Trainer:
         if checkpoint and checkpoint.exists():
             self.state.restore(checkpoint)
             log.info("Resuming after %d whole epochs.", len(self.state.position.epochs))
+        checkpoint = checkpoint if is_first() else None
         log.info("Training for up to %d epochs on %s.", self.epochs, self.hardware)
         history = self.state.position.epochs
         while len(history) < self.epochs and not _stalled(history, self.schedule.patience):
@@ -94,18 +96,21 @@ class Trainer:
             share = 0.1 ** (done * self.epochs // _EPOCHS_IN_A_STEP)
         for group in self.optimizer.param_groups:
             group["lr"] = group["peak"] * share
+        indices, weight = own_share(indices)
         outputs = self.hardware.run(self.network, pieces.batch(indices))
         shares = torch.from_numpy(pieces.shares[indices]).to(outputs.device)
-        loss = (self.lesson.loss(outputs, pieces.rows[indices]) * shares).mean()
+        loss = (self.lesson.loss(outputs, pieces.rows[indices]) * shares).mean() * weight
+        loss.backward()
+        add_up([loss.detach(), *(p.grad for p in self.network.parameters() if p.grad is not None)])
         if not loss.isfinite():
             raise AffectraError("training diverged. Set a lower learning_rate, such as 1e-5.")
-        loss.backward()
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0, foreach=True)
         self.optimizer.step()
         self.optimizer.zero_grad()
         return loss.item()
 
     def _validate(self, training_loss: float) -> None:
+        take_from_the_first(self.network.buffers())  # Each process has normalised its own batches.
         pieces = self.lesson.validation
         scores = pieces.scored(network_outputs(self.network, pieces, self.hardware))
         epoch = Epoch(training_loss, *self.lesson.judge(scores))

@@ -1,4 +1,4 @@
-"""Encoders' outputs and finished folds, kept on disk between runs.
+"""Encoders' outputs, finished folds and unfinished predictions, kept on disk between runs.
 
 SQLite makes each write atomic, and lets several runs share the file.
 """
@@ -9,7 +9,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -34,9 +34,9 @@ DELETE FROM features WHERE written <= (
 class Cache:
     """Bytes by the digest of their input. `settings` is everything else that they depend on."""
 
-    def __init__(self, settings: object) -> None:
+    def __init__(self, settings: object, name: str = "features") -> None:
         folder = os.environ.get("AFFECTRA_CACHE") or user_cache_path("affectra")
-        self.path = Path(folder, "features.sqlite")
+        self.path = Path(folder, f"{name}.sqlite")
         self._settings, self._usable = json.dumps(settings, sort_keys=True), True
 
     def read(self, digests: Iterable[str]) -> dict[str, bytes]:
@@ -60,6 +60,11 @@ class Cache:
 
         self._transact(insert)
 
+    def remove(self) -> None:
+        """The whole file."""
+        with suppress(OSError):
+            self.path.unlink()
+
     def _key(self, digest: str) -> bytes:
         return hashlib.sha256((self._settings + digest).encode(errors="replace")).digest()
 
@@ -73,5 +78,5 @@ class Cache:
                 database.executescript(_SCHEMA)
                 work(database)
         except (sqlite3.Error, OSError) as error:
-            log.warning("Going on without the feature cache, %s: %s.", self.path, error)
+            log.warning("Going on without the cache, %s: %s.", self.path, error)
             self._usable = False
