@@ -30,8 +30,10 @@ def altered(data: Path, scratch: Path) -> None:
 
 
 def corpora(data: Path, scratch: Path) -> None:
-    tables = "eeg/gameemo_28 eeg/gameemo_14 eeg/muse_states text/meld text/isear speech/ravdess speech/cremad"
-    for name in tables.split():
+    for name in (
+        *("eeg/gameemo_28", "eeg/gameemo_14", "eeg/muse_states"),
+        *("text/meld", "text/isear", "speech/ravdess", "speech/cremad"),
+    ):
         result = affectra.audit(data / f"{name}.csv")
         errors = [finding.kind for finding in result.findings if finding.severity == "error"]
         twins, copies = (_groups(result, f"duplicate-{what}") for what in ("subjects", "examples"))

@@ -86,7 +86,9 @@ def make_encoder(tmp_path_factory, example_rows):
             family, vocab_size=len(vocabulary), pad_token_id=0, **sizes
         )
         transformers.AutoModel.from_config(config).save_pretrained(folder)
-        transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer).save_pretrained(folder)
+        transformers.PreTrainedTokenizerFast(
+            tokenizer_object=tokenizer, pad_token="[PAD]"
+        ).save_pretrained(folder)
         return str(folder)
 
     return make

@@ -65,7 +65,8 @@ def test_a_fused_models_report_maps_its_attention(fused_rows, tiny_settings):
         "epochs": 1,
         "width": 8,
     }
-    html = (affectra.train(fused_rows[:48], settings=settings).folder / "report.html").read_text()
+    model = affectra.train(fused_rows[:48], settings=settings)
+    html = (model.folder / "report.html").read_text()
     assert "text asks" in html
     assert "audio asks" in html
 

@@ -1,4 +1,4 @@
-"""A real Ray cluster on this machine's loopback, two training processes, and going on after a kill."""
+"""A real Ray cluster on the loopback, two training processes, and going on after a kill."""
 
 import os
 import signal

@@ -1,4 +1,4 @@
-"""A replayed recording through Lab Streaming Layer, which is confined to this machine's loopback."""
+"""A replayed recording through Lab Streaming Layer, which is confined to the loopback."""
 
 import json
 import os

@@ -9,7 +9,9 @@ from typing import Any, TypeVar
 
 from affectra.errors import AffectraError, require_extra
 
-S, J, R = TypeVar("S"), TypeVar("J"), TypeVar("R")
+S = TypeVar("S")
+J = TypeVar("J")
+R = TypeVar("R")
 _is_connected = ContextVar("is_connected", default=False)
 
 

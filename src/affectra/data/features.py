@@ -45,7 +45,7 @@ def numeric_columns(table: Table) -> list[int]:
     """Those that hold numbers, and have no other role."""
     taken = {table.find(role) for role in ROLES if role != "rate"}
     taken |= {named_column(table.columns, name, table.name) for name in table.layout.target}
-    waiting = {at: [] for at in range(len(table.columns)) if at not in taken}  # type: ignore[var-annotated]
+    waiting = {at: list[bool]() for at in range(len(table.columns)) if at not in taken}
     numeric = []
     for _, cells in table.rows():  # A column may be empty for a long way down.
         for at, verdicts in list(waiting.items()):

@@ -100,7 +100,7 @@ def _sequence(table: Table, at: int, row: Row) -> Excerpt | None:
         except (ValueError, TypeError):
             raise AffectraError(f"{place}: a sequence is numbers, as (steps, features).") from None
     path = named_file(table, cell)
-    return path and Excerpt(path, place=place)
+    return Excerpt(path, place=place) if path else None
 
 
 def _column_of_files(table: Table, modality: str) -> int | None:

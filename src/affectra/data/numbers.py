@@ -38,7 +38,7 @@ def is_number(cell: Any) -> bool:
 def read_numbers(cells: Sequence[Any], locate: Locate) -> Floats:
     """As floats, NaN where missing or infinite. All the cells decide what a comma means."""
     try:
-        values = np.array(cells, np.float64).reshape(len(cells))
+        values: Floats = np.array(cells, np.float64).reshape(len(cells))
     except (ValueError, TypeError, OverflowError):
         values = _read_one_by_one(cells, locate)
     values[np.isinf(values)] = np.nan  # As the logarithm of a flat channel's power is.

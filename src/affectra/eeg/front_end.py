@@ -1,6 +1,6 @@
 """The front end for EEG: blocks of samples to clean windows, in the form that a model reads."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
@@ -133,7 +133,7 @@ class Eeg(Scanner):
         power = features.band_power(windows, self.rate, self.bands) + blank
         entropy = features.differential_entropy(power, self.bands)
         left, right = np.reshape(mirrored_pairs(self.channels), (-1, 2)).astype(int).T
-        compute = {
+        compute: dict[str, Callable[[], Floats]] = {
             "entropy": lambda: entropy,
             "power": lambda: power,
             "relative": lambda: 2 * entropy - np.log(np.exp(2 * entropy).sum(2, keepdims=True)),
@@ -141,7 +141,7 @@ class Eeg(Scanner):
             "hjorth": lambda: features.hjorth(windows) + blank,
             "statistics": lambda: features.statistics(windows) + blank,
         }
-        parts = [compute[kind]() for kind in self.kinds]  # type: ignore[no-untyped-call]
+        parts = [compute[kind]() for kind in self.kinds]
         return np.concatenate([part.reshape(len(windows), -1) for part in parts], axis=1)
 
     def save(self, folder: Path) -> dict[str, Any]:

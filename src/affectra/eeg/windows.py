@@ -25,7 +25,8 @@ def windows_of(
 ) -> Iterator[tuple[Floats, Floats]]:
     """Some windows at a time: their start times, and (n_windows, n_channels, n_times)."""
     size, step = round(seconds * rate), max(round(hop * rate), 1)
-    pending, origin, first, skipped = np.zeros((0, 0)), 0.0, 0, 0
+    pending: Floats = np.zeros((0, 0))
+    origin, first, skipped = 0.0, 0, 0
     for samples, time in blocks:
         if time is not None:
             pending, origin, first, skipped = samples[:0], time, 0, 0

@@ -49,10 +49,11 @@ def weighed(each: Floats, targets: Targets, used: Bools, balance: float) -> Weig
     from scipy.optimize import minimize
 
     known = ~np.isnan(each[..., 0])
-    scales, centres, priors = map(np.array, zip(*(
+    own = [
         _calibrated(each[known[:, at], at], targets[known[:, at]]) for at in np.flatnonzero(used)
-    ), strict=True))  # fmt: skip
-    rows, prior = known[:, used].all(axis=1), priors.mean(axis=0)
+    ]
+    scales, centres, priors = map(np.array, zip(*own, strict=True))
+    rows, prior = np.flatnonzero(known[:, used].all(axis=1)), priors.mean(axis=0)
     evidence, even = (each[rows][:, used] - centres) * scales[:, None], 1 / np.sqrt(used.sum())
 
     def loss(shares: Floats) -> float:

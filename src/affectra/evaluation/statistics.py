@@ -117,7 +117,7 @@ def repeated_anova(scores: Floats) -> tuple[float, float] | None:
     n_models, n_folds = scores.shape
     effects = scores.mean(axis=1, keepdims=True) - scores.mean()
     residual = np.square(scores - scores.mean(axis=0) - effects).sum()
-    if min(n_models, n_folds) < 2 or residual < 1e-20:
+    if min(n_models, n_folds) < 2:
         return None
-    ratio = n_folds * np.square(effects).sum() * (n_folds - 1) / residual
+    ratio = n_folds * np.square(effects).sum() * (n_folds - 1) / max(residual, 1e-12)
     return float(ratio), float(fdtrc(n_models - 1, (n_models - 1) * (n_folds - 1), ratio))

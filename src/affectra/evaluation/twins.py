@@ -19,7 +19,7 @@ def twin_subjects(examples: Examples, subjects: Ints, copies: Ints, trials: Ints
     pairs = _by_copies(subjects, copies)
     if "features" in examples.inputs and subjects.max():
         rows = np.flatnonzero([bool(cell) for cell in examples.inputs["features"]])
-        values = np.stack([examples.inputs["features"][row].values for row in rows])
+        values = np.stack([cell.values for cell in examples.inputs["features"] if cell])
         pairs |= _by_fluctuations(values, subjects[rows], trials[rows])
     return np.array(sorted(pairs), np.int64).reshape(-1, 2)
 
@@ -63,8 +63,9 @@ def _by_fluctuations(values: Floats, subjects: Ints, trials: Ints) -> set[tuple[
         nearest = likeness.argmax(axis=1)[likeness.max(axis=1) > by_luck]
         votes = np.bincount(subjects[nearest], minlength=1)
         if votes.max() >= _SHARE_COPIED * len(asked):
-            pairs.add(tuple(sorted((int(subjects[own[0]]), int(votes.argmax())))))
-    return pairs  # type: ignore[return-value]
+            one, other = int(subjects[own[0]]), int(votes.argmax())
+            pairs.add((min(one, other), max(one, other)))
+    return pairs
 
 
 def _whitened_noise(values: Floats, trials: Ints) -> Floats:

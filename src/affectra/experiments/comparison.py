@@ -27,6 +27,8 @@ class Entry(Score, frozen=True, kw_only=True):
 
     by_seed: list[float]
     """The main metric."""
+    per_window: dict[str, float] | None
+    """For raw EEG."""
     train_seconds: float
     """For one fold. The first also pays for the front end and any frozen encoder."""
     predict_ms: float
@@ -126,10 +128,11 @@ def compared(
 
 def _entry(title: str, runs: Sequence[Run], pooled: Tested) -> Entry:
     fitting, scoring = np.mean([run.seconds for run in runs], axis=0).tolist()
+    score = msgspec.structs.replace(pooled.score(), model=title, n=len(pooled.rows) // len(runs))
     return Entry(
-        **msgspec.structs.asdict(pooled.score())
-        | {"model": title, "n": len(pooled.rows) // len(runs)},
+        **msgspec.structs.asdict(score),
         by_seed=[run.tested.outcome.main_score() for run in runs],
+        per_window=pooled.windows.metrics() if pooled.windows else None,
         train_seconds=fitting,
         predict_ms=1000 * scoring,
     )

@@ -31,7 +31,7 @@ _LEAKS = Finding(
 
 
 class Line(msgspec.Struct, frozen=True):
-    """Accuracies. Ours are None for a model that wasn't run."""
+    """Accuracies, by window for raw EEG. Ours are None for a model that wasn't run."""
 
     model: str
     published: float | None
@@ -89,7 +89,7 @@ def reproduce_study(
     inside = {
         title: replace(r, **paper.augmenting) if isinstance(r, Augmenting) else r
         for title, r in recipes.items()
-    }  # type: ignore[arg-type]
+    }
     comparisons = (
         compared(*_permissive(study, paper, seeds[0]), recipes, False, seeds, [_LEAKS]),
         compared(
@@ -102,7 +102,8 @@ def reproduce_study(
         ),
     )
     ours = [
-        {entry.model: entry.metrics["accuracy"] for entry in own.recipes} for own in comparisons
+        {entry.model: (entry.per_window or entry.metrics)["accuracy"] for entry in own.recipes}
+        for own in comparisons
     ]
     lines = [Line(row.title, row.accuracy, *(own.get(row.recipe) for own in ours)) for row in rows]
     return Reproduction(
@@ -129,7 +130,7 @@ def _permissive(study: Study, paper: Paper, seed: int) -> tuple[Splitter, Plan]:
     """Windows and altered copies are made first, and then all rows are split at random."""
     examples = study.examples
     if paper.augmenting:
-        examples = Augmenting(**paper.augmenting).augmented(examples, seed)  # type: ignore[arg-type]
+        examples = Augmenting(**paper.augmenting).augmented(examples, seed)
     if list(examples.inputs) == ["eeg"] and isinstance(study.recipe, Sensing):
         front_end = study.recipe.eeg("samples")
         parts = [

@@ -104,7 +104,7 @@ def _eeg(examples: Examples, recipe: Recipe) -> Screened:
         )
     exact = numbered(cell and cell.digest() for cell in examples.inputs["eeg"])
     copies = merged([exact, linked(overlapping([look.landmarks for look in looks]), len(looks))])
-    traits = {
+    traits: dict[str, Sequence[float]] = {
         "the EEG's length": [len(look.windows) for look in looks],
         "clipping in the EEG": [look.clipping for look in looks],
     }

@@ -1,7 +1,7 @@
 """The five published studies: each is its paper's table, and a permissive way to split."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Published(NamedTuple):
@@ -18,7 +18,7 @@ class Paper(NamedTuple):
     data: str
     rows: tuple[Published, ...]
     tested_tenths: int = 2
-    augmenting: Mapping[str, object] = {}
+    augmenting: Mapping[str, Any] = {}
     """Done before the permissive split, and inside the folds of the fair one."""
 
 

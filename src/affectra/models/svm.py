@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 from sklearn.metrics.pairwise import pairwise_kernels
@@ -69,7 +69,7 @@ class KernelMachine:
         gram = _similarities(vectors, vectors, kernel, gamma)
         is_regression = targets.task == "regression"
 
-        def machine(c: float) -> Self:
+        def machine(c: float) -> Any:
             columns = [_dual(gram, column, c, balance, is_regression) for column in values.T]
             weights, bias = np.stack([w for w, _ in columns], axis=1), [b for _, b in columns]
             used = weights.any(axis=1) | (np.arange(len(weights)) == 0)

@@ -26,12 +26,14 @@ class TextEncoder(nn.Module):
 
     def forward(self, ids: Tensor, mask: Tensor | None = None) -> Tensor:
         """(batch, n_tokens) -> (batch, n_tokens, width)."""
-        states: Tensor = self.transformer(input_ids=ids, attention_mask=mask)[0]
+        states: Tensor = self.transformer(input_ids=ids, attention_mask=_as_numbers(mask))[0]
         return states
 
     def each_layer(self, ids: Tensor, mask: Tensor | None) -> list[Tensor]:
         """The embeddings, and then each layer's states."""
-        found = self.transformer(input_ids=ids, attention_mask=mask, output_hidden_states=True)
+        found = self.transformer(
+            input_ids=ids, attention_mask=_as_numbers(mask), output_hidden_states=True
+        )
         return list(found.hidden_states)
 
     def _freeze(self, share: float) -> None:
@@ -60,6 +62,11 @@ def pretrained_tokenizer(name: str) -> tuple[Tokenizer, int]:
     positions = getattr(config, "max_position_embeddings", -1) - _POSITIONS_RESERVED
     limit = tokenizer.model_max_length
     return tokenizer.backend_tokenizer, min(limit, positions) if positions > 0 else limit
+
+
+def _as_numbers(mask: Tensor | None) -> Tensor | None:
+    """XLNet subtracts it from one."""
+    return None if mask is None else mask.long()
 
 
 def _pretrained_transformer(name: str) -> Any:

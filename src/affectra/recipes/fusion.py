@@ -101,7 +101,8 @@ class FusionRecipe(Hearing, Sensing, NeuralRecipe):
 class CrossModalRecipe(FusionRecipe):
     """Each modality attends to the others. Blended with each one's own model, so as not to lose."""
 
-    name, switches = "cross-modal", ("cross_attention", "blend", "modality_dropout")
+    name = "cross-modal"
+    switches: ClassVar[tuple[str, ...]] = ("cross_attention", "blend", "modality_dropout")
 
     blend: bool = True
     cross_attention: bool = True

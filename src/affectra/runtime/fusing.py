@@ -28,7 +28,7 @@ class Reading(NamedTuple):
 
     def taken(self, rows: Ints) -> "Reading":
         stream, status = ([cells[at] for at in rows] for cells in (self.stream, self.status))
-        return Reading(self.modality, self.outputs[rows], stream, status)  # type: ignore[arg-type]
+        return Reading(self.modality, self.outputs[rows], stream, status)
 
     def withheld(self) -> "Reading":
         count = len(self.status)

@@ -39,7 +39,7 @@ def create_app(
     # The usual pages of documentation load scripts from other sites.
     app = FastAPI(title="Affectra", version=__version__, docs_url=None, redoc_url=None)
     app.add_middleware(Guard, token=token, limits=limits, registry=registry)
-    app.add_exception_handler(Refusal, lambda _, refusal: refused(refusal))  # type: ignore[arg-type]
+    app.add_exception_handler(Refusal, lambda _, refusal: refused(refusal))
     app.add_exception_handler(ClientDisconnect, lambda *_: Response(status_code=400))
 
     async def answered(request: Request, answer: Answer, may_batch: bool) -> Response:

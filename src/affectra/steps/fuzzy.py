@@ -23,7 +23,7 @@ class FuzzyMemberships(Step):
     @classmethod
     def fitted(cls, values: Floats, n_clusters: int, seed: int) -> Self:
         points = values.astype(np.float64)
-        belonging = np.random.default_rng(seed).dirichlet(np.ones(n_clusters), len(points))
+        belonging: Floats = np.random.default_rng(seed).dirichlet(np.ones(n_clusters), len(points))
         for _ in range(_MOST_ROUNDS):
             weights = belonging**2
             centres = weights.T @ points / weights.sum(axis=0)[:, None].clip(min=1e-300)

@@ -105,7 +105,7 @@ class Subwords:
 
     def _cues(self, text: str, encoding: Encoding) -> Floats:
         """Each subword's `_EXTRAS`. The subwords of one word or idiom share its strength."""
-        cues = np.tile(np.float32([1, 0, 1]), (len(encoding), 1))
+        cues = np.tile(np.array([1, 0, 1], np.float32), (len(encoding), 1))
         starts, ends = np.reshape(encoding.offsets, (-1, 2)).T
         for word in self._lexicon.words(text) if self._lexicon else ():
             own = cues[ends.searchsorted(word.start, "right") : starts.searchsorted(word.end)]

@@ -84,7 +84,7 @@ def embedded(probe: Probe, pieces: Pieces, hardware: Hardware, tokens: bool = Fa
 
 
 def _packed(summary: Floats, tokens: Floats | None) -> Floats:
-    tail = [] if tokens is None else [[len(tokens)], tokens.ravel()]
+    tail: list[Any] = [] if tokens is None else [[len(tokens)], tokens.ravel()]
     return np.concatenate([summary, *tail], dtype=np.float32)
 
 

@@ -92,10 +92,11 @@ class FusionLearner(Learner[FusionRecipe]):
         for modality in self.examples.inputs:
             splitter = self.splitter.over(self.examples.only(modality))
             for at, recipe in enumerate(self.recipe.members(modality)):
-                is_tfidf = isinstance(recipe, TfidfRecipe)
                 learner = (
-                    TfidfMember(recipe, splitter) if is_tfidf else learner_for(recipe, splitter)
-                )  # type: ignore[arg-type]
+                    TfidfMember(recipe, splitter)
+                    if isinstance(recipe, TfidfRecipe)
+                    else learner_for(recipe, splitter)
+                )
                 learner.keeps_tokens = self.recipe.joins and not at
                 members[f"{modality}-{recipe.name}" if at else modality] = learner
         return members

@@ -70,7 +70,7 @@ def grad_cam(network: Network, layers: Sequence[nn.Module], pieces: Pieces) -> F
     return np.asarray(np.sum(heat, axis=0))
 
 
-def _convolutions(network: Network) -> list[nn.Module]:
+def _convolutions(network: Network) -> Sequence[nn.Module]:
     """The last of a signal's stem, or those over a text."""
     if isinstance(network, ConvolutionNetwork):
         return list(network.added)

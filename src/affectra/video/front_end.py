@@ -15,8 +15,8 @@ from affectra.errors import require_extra
 
 NO_PICTURE = "no picture"
 _MEAN, _DEVIATION = (
-    np.float32([0.485, 0.456, 0.406]),
-    np.float32([0.229, 0.224, 0.225]),
+    np.array([0.485, 0.456, 0.406], np.float32),
+    np.array([0.229, 0.224, 0.225], np.float32),
 )  # ImageNet's.
 _SECONDS_WORTH_A_SEEK = 2
 

@@ -107,7 +107,7 @@ def sleep_edf(folder: Path) -> Iterator[Row]:
             if re.fullmatch("Sleep stage [W1-4R]", mark["description"])
             for start in range(int(mark["onset"]), int(mark["onset"] + mark["duration"]), _EPOCH)
         ]
-        asleep = [start for start, stage in epochs if stage != "wake"] or [0, np.inf]
+        asleep = [start for start, stage in epochs if stage != "wake"] or [0, 10**9]
         for start, stage in epochs:
             if asleep[0] - _WAKE_KEPT <= start <= asleep[-1] + _WAKE_KEPT:
                 row = {"eeg": file, "start": start, "end": start + _EPOCH, "label": stage}
