@@ -13,6 +13,9 @@ import affectra
 from affectra.cli import main
 from affectra.data.samples import write_example
 
+# The tests run in a process for each core. This must come before torch is imported.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
@@ -253,6 +256,20 @@ def tiny_resnet(tmp_path_factory):
     config = transformers.ResNetConfig(embedding_size=8, hidden_sizes=[8, 16], depths=[1, 1])
     transformers.ResNetModel(config).save_pretrained(folder := tmp_path_factory.mktemp("resnet"))
     return str(folder)
+
+
+@pytest.fixture
+def hears_joy(monkeypatch):
+    """A stand-in for Whisper, which needs a download. A test on real data runs the real one."""
+    from affectra.models import transcriber
+    from affectra.models.transcriber import Transcriber
+
+    monkeypatch.setattr(Transcriber, "__init__", lambda self, name: None)
+    monkeypatch.setattr(
+        Transcriber, "_words", lambda self, clips: ["What a wonderful day!"] * len(clips)
+    )
+    yield
+    transcriber._loaded.cache_clear()
 
 
 @pytest.fixture(scope="session")

@@ -12,7 +12,6 @@ from audio import RATE, quiet, voice
 import affectra
 from affectra.data.recordings import Signal
 from affectra.data.samples import eeg, write_example
-from affectra.models.transcriber import Transcriber
 
 
 @pytest.fixture(scope="module")
@@ -98,15 +97,6 @@ def test_the_bundled_pair_is_the_geometric_mean_of_its_members(text_model, speec
     means = np.sqrt([members[0][name] * members[1][name] for name in names])
     found = np.array([both[name] for name in names])
     np.testing.assert_allclose(found / found.sum(), means / means.sum(), atol=2e-3)
-
-
-@pytest.fixture
-def hears_joy(monkeypatch):
-    """Whisper needs a download, so here it is a stand-in. A test on real data runs the real one."""
-    monkeypatch.setattr(Transcriber, "__init__", lambda self, name: None)
-    monkeypatch.setattr(
-        Transcriber, "_words", lambda self, clips: ["What a wonderful day!"] * len(clips)
-    )
 
 
 def test_a_transcribed_timeline_has_words_voice_and_both(cli, hears_joy, tmp_path):

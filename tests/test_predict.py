@@ -168,10 +168,14 @@ def test_a_damaged_bundle_says_so(tmp_path, name, change, cause):
         affectra.load(folder)
 
 
-def test_bundles_of_every_released_format_still_predict_the_same(request):
+def test_bundles_of_every_released_format_still_predict_the_same(request, monkeypatch):
     folders = sorted((request.path.parent / "released_bundles").glob("*/"))
     assert folders
     for folder in folders:
         expected = json.loads(folder.with_suffix(".json").read_text())
-        rows = affectra.load(folder).predict([row["text"] for row in expected])
+        model = affectra.load(folder)
+        monkeypatch.chdir(folder.parent)
+        names = list(expected[0])
+        given = names[: next(at for at, name in enumerate(names) if name.startswith("predict"))]
+        rows = model.predict([{name: row[name] for name in given} for row in expected])
         assert rows == [pytest.approx(row, abs=0.01) for row in expected]

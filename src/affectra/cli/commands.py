@@ -152,7 +152,9 @@ def example(arguments: Namespace) -> None:
 def import_corpus(arguments: Namespace) -> None:
     from affectra.data.corpora import write_corpus_table
 
-    count = write_corpus_table(arguments.corpus, Path(arguments.folder), Path(arguments.output))
+    count = write_corpus_table(
+        arguments.corpus, Path(arguments.folder), Path(arguments.output), arguments.pattern
+    )
     log.info("Wrote %s to %s.", counted(count, "row"), arguments.output)
 
 

@@ -155,6 +155,7 @@ def _import(command: ArgumentParser) -> None:
     add("corpus", metavar="CORPUS", help="such as ravdess, or 'folders' for a subfolder a class")
     add("folder", metavar="FOLDER")
     add("-o", "--output", required=True, metavar="TABLE", help="the table to write")
+    add("--pattern", help='for folders: how files are named, as in "{subject}-{label}-{session}"')
 
 
 def _recipes(command: ArgumentParser) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from affectra.data.corpora import eeg, speech, zuco
 from affectra.data.corpora.files import Row
+from affectra.data.corpora.folders import folders
 from affectra.data.corpora.saving import FileNamer
 from affectra.data.writers import Results, write_file
 from affectra.errors import AffectraError, listed
@@ -24,12 +25,12 @@ IMPORTERS: dict[str, Callable[[Path], Iterable[Row]]] = {
     "sleep-edf": eeg.sleep_edf,
     "eegeyenet": eeg.eegeyenet,
     "phyaat": eeg.phyaat,
-    "folders": speech.folders,
+    "folders": folders,
 }
 _ALIASES = {"folder": "folders"}
 
 
-def write_corpus_table(corpus: str, folder: Path, table: Path) -> int:
+def write_corpus_table(corpus: str, folder: Path, table: Path, pattern: str | None = None) -> int:
     """Write the table, with its files relative to it, and return its number of rows."""
     names = {_plain(name): name for name in IMPORTERS} | _ALIASES
     if _plain(corpus) not in names:
@@ -37,9 +38,11 @@ def write_corpus_table(corpus: str, folder: Path, table: Path) -> int:
     if not folder.is_dir():
         raise AffectraError(f"{folder} isn't a folder.")
     importer = IMPORTERS[names[_plain(corpus)]]
-    namer = FileNamer(table)
+    if pattern and importer is not folders:
+        raise AffectraError("--pattern goes with the importer 'folders'.")
+    namer, found = FileNamer(table), folders(folder, pattern) if pattern else importer(folder)
     try:
-        rows = [{key: namer.cell(value) for key, value in row.items()} for row in importer(folder)]
+        rows = [{key: namer.cell(value) for key, value in row.items()} for row in found]
     except AffectraError:
         raise
     except (LookupError, AttributeError, ValueError) as error:

@@ -7,14 +7,11 @@ from typing import Any
 
 from affectra.data.columns import named_column
 from affectra.data.corpora.files import Row, matching
-from affectra.data.examples import SPLITS
 from affectra.data.readers import read_table
 from affectra.data.readers.decoding import TextFile
 from affectra.data.recordings import RECORDING_SUFFIXES
-from affectra.data.sources import files_in, is_headset_file
+from affectra.data.sources import files_in
 from affectra.data.table import Layout
-from affectra.errors import counted
-from affectra.progress import log
 
 _AUDIO = RECORDING_SUFFIXES["audio"]
 _RAVDESS = ("neutral", "calm", "joy", "sadness", "anger", "fear", "disgust", "surprise")
@@ -94,23 +91,6 @@ def meld(folder: Path) -> Iterator[Row]:
                 "turn": turn,
                 "split": split,
             }
-
-
-def folders(folder: Path) -> Iterator[Row]:
-    """a subfolder of recordings for each class, perhaps under train, dev and test."""
-    modality_of = {s: modality for modality, each in RECORDING_SUFFIXES.items() for s in each}
-    files, unsorted = files_in(folder), 0
-    has_audio = any(file.suffix.lower() in _AUDIO for file in files)  # Then texts are transcripts.
-    for file in files:
-        *above, _ = file.relative_to(folder).parts
-        split = {"split": above.pop(0)} if above and above[0].lower() in SPLITS else {}
-        is_eeg = above and not has_audio and is_headset_file(file)
-        if modality := "eeg" if is_eeg else modality_of.get(file.suffix.lower()):
-            unsorted += not above
-            if above:
-                yield {modality: file, "label": above[0], **split}
-    if unsorted:
-        log.warning("Passed over %s in no class's folder.", counted(unsorted, "recording"))
 
 
 def _matches(pattern: re.Pattern[str], file: Path) -> list[Any]:

@@ -68,7 +68,8 @@ class _TopRows:
 
     def _is_wide(self, at: int) -> bool:
         """One name may be missing, as that of a saved index is."""
-        return self.widths[at] >= max(self.usual_width - 1, min(self.usual_width, 2))
+        has_index = self.rows[at][:1] == [""] and len(self.rows[at]) == self.usual_width == 2
+        return self.widths[at] + has_index >= max(self.usual_width - 1, min(self.usual_width, 2))
 
     def _is_note(self, at: int) -> bool:
         """Such as "Survey:, Feedback"."""
