@@ -130,3 +130,30 @@ def test_a_model_knows_its_training_rows_in_another_table_without_keeping_them(s
     assert found(mixed, "seen-in-training", model)[0].rows == list(range(1, 31))
     kept = b"".join(path.read_bytes() for path in model.folder.iterdir())
     assert not any(row["text"][:30].encode() in kept for row in stories)
+
+
+def test_overlapping_parts_of_one_recording_leak_across_a_given_split(eeg_rows):
+    rows = [
+        {"eeg": eeg_rows[0]["eeg"], "start": at / 4, "end": at / 4 + 2, "label": at % 2}
+        | {"split": "test" if at > 19 else "train"}
+        for at in range(24)
+    ]
+    leak = found(rows, "duplicate-examples")[0]
+    assert (leak.severity, leak.rows) == ("error", [21, 22, 23, 24])
+
+
+def test_a_filtered_copy_of_a_persons_raw_eeg_is_a_twin():
+    random = np.random.default_rng(0)
+    people = [[eeg.brainwaves(label, random, 20) for label in eeg.RHYTHMS] for _ in range(4)]
+    people.append([own[1:] + own[:-1] for own in people[0]])
+    rows = [
+        {"eeg": Signal(waves, eeg.RATE, eeg.CHANNELS), "label": label, "subject": who}
+        for who, own in enumerate(people)
+        for label, waves in enumerate(own)
+    ]
+    assert found(rows, "duplicate-subjects")[0].groups == [["0", "4"]]
+
+
+def test_a_rating_among_the_features_is_a_shortcut(feature_rows):
+    rows = [row | {"valence": 3 * (at % 3) + at % 2} for at, row in enumerate(feature_rows)]
+    assert "'valence'" in found(rows, "label-shortcut")[0].message

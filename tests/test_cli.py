@@ -56,7 +56,7 @@ def test_example_train_and_predict_work_together(cli, tmp_path):
 def test_recipes_lists_settings_by_preset(cli):
     recipes = json.loads(cli("recipes", "--json").out)
     assert [recipe["name"] for recipe in recipes][:2] == ["transformer", "tfidf"]
-    assert recipes[0]["presets"]["best"]["encoder"] in cli("recipes").out
+    assert recipes[0]["presets"]["best"]["encoder"] in cli("recipes", "transformer").out
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """EEG files as devices and people save them. All are generated."""
 
 import json
+import re
 
 import mne
 import numpy as np
@@ -61,6 +62,13 @@ FILES = {
     "utf-16 with tabs": CLEAN.replace(",", "\t").encode("utf-16"),
     "a title and empty rows": "My study\n\n" + CLEAN.replace("\n", "\r\n\r\n", 9),
     "a cut last line": CLEAN + "1700000008.0,1.",
+    "whole seconds": lines(MUSE, (TIMES + 0.3).astype(int), *WAVES.T),
+    "microseconds": lines(MUSE, (TIMES - TIMES[0]) * 1e6, *WAVES.T),
+    "day first": re.sub(r"2023-11-14", "14/11/2023", mind_monitor()),
+    "a marker first": mind_monitor().replace(
+        "\n", "\n2023-11-14 22:13:20.000,,,,,,,,/connected\n", 1
+    ),
+    "a row of units": CLEAN.replace("\n", "\ns,uV,uV,uV,uV\n", 1),
     "bursts": lines(MUSE, 1.7e9 + np.arange(len(WAVES)) // 32 / 8, *WAVES.T),
 }
 
@@ -167,3 +175,18 @@ def test_a_damaged_file_is_read_or_refused_with_a_message(name, edits, tmp_path_
     except AffectraError as error:
         answer = str(error)
     assert "a.csv" in answer
+
+
+def test_lost_samples_keep_their_place_and_lost_packets_leave_the_rate(saved):
+    holed = WAVES.astype(object)
+    holed[0, 0], holed[300:700] = "n/a", ""
+    ((samples, _),) = read(saved(lines(",".join(CHANNELS), *holed.T)), rate=RATE)
+    np.testing.assert_allclose(samples[700:], WAVES[700:], atol=1e-3)
+    assert np.isnan(samples).sum() == 1 + 4 * 400
+    kept = np.arange(len(WAVES)) // 12 % 10 > 0
+    assert inspected(Excerpt(saved(lines(MUSE, TIMES[kept], *WAVES[kept].T), "b.csv"))).rate == RATE
+
+
+def test_a_counter_or_a_clock_with_no_name_is_no_channel(saved):
+    found = inspected(Excerpt(saved(lines(",0,1,2,3,4", range(2048), *WAVES.T, TIMES))))
+    assert (len(found.channels), found.rate, found.duration) == (4, RATE, 8)

@@ -153,3 +153,20 @@ def test_a_pickled_sequence_is_never_opened(sequence_rows, tmp_path):
         [*sequence_rows, sequence_rows[0] | {"sequence": tmp_path / "a.npy"}]
     )
     assert result.left_out == {"unreadable file": 1}
+
+
+def test_one_recordings_epochs_are_split_into_blocks_with_a_warning():
+    raw = raw_of(
+        np.concatenate([brainwaves(label, np.random.default_rng(0), 24) for label in RHYTHMS])
+    )
+    raw.set_annotations(mne.Annotations(np.arange(36) * 2, 2, np.repeat([*RHYTHMS], 12)))
+    for source in (raw, mne.Epochs(raw, tmin=0, tmax=1.99, baseline=None, verbose=False)):
+        result = affectra.evaluate(source)
+        assert (result.protocol, result.n) == ("new-block", 36)
+        assert "one recording" in result.findings[-1].message
+
+
+def test_ids_in_camel_case_are_groups(feature_rows):
+    rows = [{"SubjectID": int(row["subject"][1])} | row | {"subject": None} for row in feature_rows]
+    rows = [{key: value for key, value in row.items() if value is not None} for row in rows]
+    assert affectra.audit(rows).protocol == "new-subject"

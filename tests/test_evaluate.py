@@ -29,7 +29,8 @@ def test_json_has_the_promised_keys(cli, example_table):
         "ece",
     }
     assert set(result["intervals"]) == set(result["metrics"])
-    assert (result["above_chance"], result["findings"]) == (True, [])
+    assert result["above_chance"]
+    assert [finding["kind"] for finding in result["findings"]] == ["label-shortcut"]  # By length.
     assert "recipe tfidf; protocol new-subject, 5 folds" in run.err
 
 

@@ -129,3 +129,27 @@ def test_frames_are_sampled_from_all_of_a_video(video_rows):
     assert whole.shape == (5, 3, 224, 224)
     assert (np.diff(whole.mean(axis=(1, 2, 3))) > 0).all()  # The picture brightens.
     assert late.mean() > whole.mean()
+
+
+def test_a_row_says_what_it_went_without_even_on_a_timeline(cli, saved):
+    table = saved("text,audio\nI am so happy,typo.wav\n")
+    for timeline in ([], ["--timeline"]):
+        run = cli("predict", table, "--model", "speech+text", "--json", *timeline)
+        assert [(row["prediction"], row["missing"]) for row in run.rows] == [
+            ("joy", "audio: no such file")
+        ]
+        assert "warning" in run.err
+    rows = affectra.load("speech+text").predict("I am happy. I am sad.", timeline=True)
+    assert [row["prediction"] for row in rows] == ["joy", "sadness"]
+
+
+def test_a_table_of_texts_is_no_recording_and_each_modality_is_scored_where_it_is(eeg_rows, saved):
+    rows = [
+        row | {"text": row["label"]} | ({"eeg": ""} if at % 4 == 0 else {})
+        for at, row in enumerate(eeg_rows)
+    ]
+    options = {"recipe": "late-fusion", "settings": {"pretrained": False}}
+    scores = affectra.evaluate(rows, **options).by_modality
+    assert (scores["eeg"]["n"], scores["eeg"]["accuracy"], scores["text"]["n"]) == (27, 1, 36)
+    predicted = affectra.train(rows, **options).predict(saved("text\ncalm\ndrowsy\n"))
+    assert [row["prediction"] for row in predicted] == ["calm", "drowsy"]

@@ -81,7 +81,7 @@ def test_aliases_and_renaming_give_one_meaning():
     ],
 )
 def test_the_column_decides_what_a_comma_means(cells, values):
-    np.testing.assert_array_equal(read_numbers(cells, "x", place), values)
+    np.testing.assert_array_equal(read_numbers(cells, lambda at: (place(at), "x")), values)
 
 
 @pytest.mark.parametrize(
@@ -95,7 +95,7 @@ def test_the_column_decides_what_a_comma_means(cells, values):
 )
 def test_an_unclear_number_is_named(cells, cause):
     with pytest.raises(AffectraError, match=cause):
-        read_numbers(cells, "x", place)
+        read_numbers(cells, lambda at: (place(at), "x"))
 
 
 def test_numeric_targets_are_multi_label_only_if_all_are_binary():

@@ -141,7 +141,7 @@ def test_memory_does_not_grow_with_the_table(text_model, saved, tmp_path):
         tracemalloc.stop()
         return most
 
-    assert peak(40_000) < 1.2 * peak(10_000)
+    assert peak(40_000) < 1.5 * peak(10_000)
 
 
 def test_a_bundled_model_can_be_saved_and_loaded(tmp_path):

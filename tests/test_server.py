@@ -70,6 +70,7 @@ def test_a_table_comes_back_labelled_and_inert(client):
         ({"json": {"text": "a"}}, 422, "texts"),
         ({"json": {"texts": "a"}}, 422, "Expected `array`"),
         ({"json": {"texts": ["a"], "min_confidence": 7}}, 422, "from 0 to 1"),
+        ({"json": {"texts": ["a"], "rate": -1}}, 422, "rate"),
         ({"json": {"texts": ["a"], "model": "/tmp"}}, 404, "no model"),
         ({"json": {"texts": ["a"], "model": "speech"}}, 422, "reads audio"),
         ({"json": {"texts": ["a"] * 51}}, 413, "50 texts"),

@@ -153,3 +153,9 @@ def test_the_example_moves_with_its_folder(cli, speech_table, tmp_path):
     moved = shutil.copytree(speech_table.parent, tmp_path / "moved")
     rows = cli("predict", moved / "speech.csv", "--json").rows
     assert [row["status"] for row in rows] == ["ok"] * 96
+
+
+def test_a_pause_inside_a_short_clip_changes_nothing(speech_model):
+    short, long = (np.r_[voice("anger"), quiet(s), voice("anger", seed=1)] for s in (0.5, 4))
+    one, other = speech_model.predict([(short, RATE), (long, RATE)])
+    assert one["p_sadness"] == pytest.approx(other["p_sadness"], abs=0.03)

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
 from affectra.errors import AffectraError, listed
 
@@ -15,9 +16,13 @@ _NAMES = {
         "review comment tweet message post content body feedback review_text comment_text",
     ),
     "label": ("label", "labels emotion emotions", "class sentiment"),
-    "subject": ("subject", "subject_id speaker speaker_id participant participant_id respondent"),
-    "session": ("session", "session_id"),
-    "trial": ("trial", "trial_id"),
+    "subject": (
+        "subject",
+        "subject_id speaker speaker_id participant participant_id respondent",
+        "subj subj_id subject_no subject_number participant_no participant_number",
+    ),
+    "session": ("session", "session_id session_no session_number"),
+    "trial": ("trial", "trial_id trial_no trial_num trial_number"),
     "dialogue": ("dialogue", "dialogue_id dialog dialog_id conversation conversation_id"),
     "turn": ("turn", "turn_id utterance_id"),
     "split": ("split",),
@@ -41,6 +46,12 @@ def plain(name: str) -> str:
     """A name without its case, spacing and punctuation: 'Subject ID ' is 'subject_id'."""
     words = re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", name).casefold())
     return "_".join(words) or name.strip()
+
+
+@lru_cache(maxsize=1 << 15)
+def _joined(name: str) -> str:
+    """So that SubjectID is subject_id."""
+    return plain(name).replace("_", "") or name
 
 
 def known_names(cells: Sequence[str], asked: Sequence[str]) -> int:
@@ -76,7 +87,8 @@ def role_column(
 def _only_match(
     columns: Sequence[str], names: set[str], where: str, sought: str, role: str | None = None
 ) -> int | None:
-    matches = [at for at, column in enumerate(columns) if plain(column) in names]
+    keys = set(map(_joined, names))
+    matches = [at for at, column in enumerate(columns) if _joined(column) in keys]
     if len(matches) > 1:
         rivals = [columns[at] for at in matches]
         can_choose = role and len(set(rivals)) > 1

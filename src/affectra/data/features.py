@@ -20,7 +20,8 @@ from affectra.progress import log
 _CELLS_IN_A_BLOCK, _ROWS_SAMPLED, _ROWS_GLANCED_AT = 1 << 18, 2000, 20
 _BOOKKEEPING = re.compile(
     r"(.*_)?(id|idx|timestamps?|date|datetime)|unnamed_\d+|column_1|index|level_0|no|nr|t"
-    r"|(row|epoch|window|segment|sample|frame|block|run|record|clip|video|stimulus|game|user)"
+    r"|(row|epoch|window|segment|sample|frame|block|run|record|clip|video|stimulus|game|user"
+    r"|file|recording)"
     r"(_(no|nr|num|number|index))?|counter|(start_|end_)?(time|seconds?)(_(s|ms|sec|seconds))?"
 )
 
@@ -38,13 +39,12 @@ class Measures:
 
 def is_bookkeeping(column: str) -> bool:
     """Whether its name says that it is an id, a row number or a time."""
-    return bool(_BOOKKEEPING.fullmatch(plain(column)))
+    return bool(_BOOKKEEPING.fullmatch(plain(re.sub("(?<=[a-z])(?=[A-Z])", "_", column))))
 
 
 def numeric_columns(table: Table) -> list[int]:
     """Those that hold numbers, and have no other role."""
-    taken = {table.find(role) for role in ROLES if role != "rate"}
-    taken |= {named_column(table.columns, name, table.name) for name in table.layout.target}
+    taken = _columns_with_roles(table)
     waiting = {at: list[bool]() for at in range(len(table.columns)) if at not in taken}
     numeric = []
     for _, cells in table.rows():  # A column may be empty for a long way down.
@@ -56,6 +56,11 @@ def numeric_columns(table: Table) -> list[int]:
         if not waiting:
             break
     return sorted(numeric + [at for at, seen in waiting.items() if seen and np.mean(seen) > 0.5])
+
+
+def _columns_with_roles(table: Table) -> set[int | None]:
+    targets = {named_column(table.columns, name, table.name) for name in table.layout.target}
+    return targets | {table.find(role) for role in ROLES if role != "rate"}
 
 
 def has_prose(table: Table) -> bool:
@@ -127,8 +132,10 @@ def _fitting_columns(table: Table) -> list[str]:
             left_out.append(f"{name} (a code for the label)")
         else:
             kept.append(name)
+    others = set(range(len(table.columns))) - set(columns) - _columns_with_roles(table)
+    left_out += [f"{table.columns[at]} (not numbers)" for at in sorted(others)]
     if left_out:
-        log.info("%s: ids and times aren't features: %s.", table.name, listed(left_out))
+        log.info("%s: not taken as features: %s.", table.name, listed(left_out))
     return kept
 
 

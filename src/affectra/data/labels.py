@@ -83,7 +83,9 @@ def label_targets(cells: Sequence[Any], numbered_names: Sequence[str], place: Pl
 
 def numeric_targets(columns: Mapping[str, Sequence[Any]], place: Place) -> Targets:
     """Multi-label if every value is 0 or 1, else regression. An empty cell is masked."""
-    numbers = [read_matrix(list(zip(cells)), [name], place) for name, cells in columns.items()]
+    numbers = [
+        read_matrix(list(zip(cells)), [name], place, finite=True) for name, cells in columns.items()
+    ]
     values = np.concatenate(numbers, axis=1, dtype=np.float32)
     binary = np.isin(values[~np.isnan(values)], (0, 1)).all()
     return Targets("multi-label" if binary else "regression", tuple(columns), values)

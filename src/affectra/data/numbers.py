@@ -14,7 +14,7 @@ from affectra.errors import AffectraError, shortened
 
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "<na>"}
 _LARGEST = 1e30
-_WORDS = {"true": "1", "yes": "1", "false": "0", "no": "0", "inf": "", "-inf": ""}
+_WORDS = {"true": "1", "yes": "1", "false": "0", "no": "0", "inf": "1e999", "-inf": "-1e999"}
 _SPACES_AND_SIGNS = str.maketrans({"−": "-", " ": None, "'": None})
 
 
@@ -35,13 +35,14 @@ def is_number(cell: Any) -> bool:
     return bool(_WITH_POINT.fullmatch(text) or _WITH_COMMA.fullmatch(text))
 
 
-def read_numbers(cells: Sequence[Any], locate: Locate) -> Floats:
-    """As floats, NaN where missing or infinite. All the cells decide what a comma means."""
+def read_numbers(cells: Sequence[Any], locate: Locate, finite: bool = True) -> Floats:
+    """As floats, NaN where missing. All the cells decide what a comma means."""
     try:
         values: Floats = np.array(cells, np.float64).reshape(len(cells))
     except (ValueError, TypeError, OverflowError):
         values = _read_one_by_one(cells, locate)
-    values[np.isinf(values)] = np.nan  # As the logarithm of a flat channel's power is.
+    if not finite:  # The logarithm of a flat channel's power is infinite, and so missing.
+        values[np.isinf(values)] = np.nan
     if len(excess := np.flatnonzero(np.abs(values) > _LARGEST)):
         raise _refusal(cells, locate, int(excess[0]), f"is too large: the limit is {_LARGEST:g}.")
     return values
@@ -84,9 +85,14 @@ def _tidied(cell: Any) -> str:
 
 
 def read_matrix(
-    rows: Sequence[Sequence[Any]], names: Sequence[str], place: Callable[[int], str]
+    rows: Sequence[Sequence[Any]],
+    names: Sequence[str],
+    place: Callable[[int], str],
+    finite: bool = False,
 ) -> Floats:
     """Rows with a cell for each name: (n_rows, n_names)."""
     cells = [None if cell == "" else cell for row in rows for cell in row]
-    values = read_numbers(cells, lambda at: (place(at // len(names)), names[at % len(names)]))
+    values = read_numbers(
+        cells, lambda at: (place(at // len(names)), names[at % len(names)]), finite
+    )
     return values.reshape(len(rows), len(names))

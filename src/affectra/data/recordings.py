@@ -52,6 +52,8 @@ class Signal:
     channels: tuple[str, ...] = ()
     unit: str | None = None
     annotations: tuple[Annotation, ...] = ()
+    cut_from: int | None = None
+    """The same for every epoch of one recording."""
 
     def __repr__(self) -> str:
         return f"<{len(self.samples) / self.rate:.2f} s at {self.rate:g} Hz>"
@@ -81,7 +83,7 @@ class Excerpt:
         """The same for every excerpt of one recording, however its path is written."""
         if isinstance(self.source, Signal):
             samples = self.source.samples
-            return samples.ctypes.data, samples.shape
+            return self.source.cut_from or (samples.ctypes.data, samples.shape)
         return os.path.realpath(self.source) if "\0" not in str(self.source) else self.source
 
     def sample_bounds(self, rate: float, n_samples: int) -> tuple[int, int]:
@@ -183,7 +185,7 @@ def is_mne(item: Any) -> bool:
 def mne_signal(native: Any, volts: Array, annotations: tuple[Annotation, ...] = ()) -> Signal:
     """From (n_channels, n_samples). Channels marked bad are missing values."""
     samples = np.where(np.isin(native.ch_names, native.info["bads"]), np.nan, volts.T)
-    return Signal(samples, native.info["sfreq"], typed_names(native), "V", annotations)
+    return Signal(samples, native.info["sfreq"], typed_names(native), "V", annotations, id(native))
 
 
 def typed_names(native: Any) -> tuple[str, ...]:

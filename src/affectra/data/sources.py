@@ -17,9 +17,7 @@ from affectra.progress import log
 _KINDS = {suffix: kind for kind, suffixes in RECORDING_SUFFIXES.items() for suffix in suffixes}
 _KINDS |= dict.fromkeys(SUFFIXES, "table") | {".npy": "sequence"}
 _HEADSET_HEADER = re.compile(rb"^%OpenBCI|(?:TP9|AF3|Fp1)\W[^\n]*(?:TP10|AF4|Fp2)\W", re.IGNORECASE)
-_NAMES_A_RECORDING = re.compile(
-    rb"\n[^%#\n][^\n]{0,2000}\.(?:edf|bdf|vhdr|set|fif|xdf|csv|tsv|txt)\b", re.IGNORECASE
-)
+_NAMES_A_RECORDING = re.compile(rb"\.(?:edf|bdf|vhdr|set|fif|xdf|csv|tsv|txt)\b", re.IGNORECASE)
 
 
 def tables_in(
@@ -44,7 +42,7 @@ def tables_in(
     found = [file for path in source for file in files_in(path)] if modalities[1:] else []
     recorded = (m for m in reversed(modalities) if any(_kind(file, m) == m for file in found))
     modality = next(recorded, modalities[0])
-    files = [file for path in source for file in _files_for(modality, path)]
+    files = [file for path in source for file in _files_for(modality, path, modalities)]
     if avoiding and Path(avoiding).resolve() in map(Path.resolve, files):
         raise AffectraError(f"{avoiding} is one of the inputs. Write the results somewhere else.")
     tables = []
@@ -68,6 +66,11 @@ def labelled_source(source: Source, layout: Layout) -> Table:
     if isinstance(source, str | os.PathLike) and recorded_modality([Path(source)]) == "eeg":
         files = [str(file) for file in files_in(Path(source)) if _kind(file) == "eeg"]
         return column_table(str(source), "eeg", files, layout)
+    if isinstance(source, str | os.PathLike) and Path(source).is_dir():
+        raise AffectraError(
+            f"{source} is a folder, and this takes a table of its files and their labels.\n"
+            f"  `affectra import folders` makes one, from subfolders or from a --pattern of names."
+        )
     return read_table(source, layout)
 
 
@@ -92,12 +95,18 @@ def files_in(path: Path) -> list[Path]:
 
 
 def is_headset_file(file: Path) -> bool:
-    """Whether a text file is all samples, where a table would name recordings."""
+    """Whether a text file is rows of numbers, where a table would hold words or name files."""
     if file.suffix.lower() not in HEADSET_TEXT or not file.is_file():
         return False
     with file.open("rb") as stream:
-        top = stream.read(1 << 16).replace(b"\0", b"")
-    return not _NAMES_A_RECORDING.search(top) and len(top) > 0
+        lines = stream.read(1 << 16).replace(b"\0", b"").splitlines()[-40:]
+    kinds = [_is_numbers(line) for line in lines if line.strip()]
+    return sum(kinds) > len(kinds) / 2
+
+
+def _is_numbers(line: bytes) -> bool:
+    digits, letters = (len(re.findall(kind, line)) for kind in (rb"\d", rb"[A-Za-z]"))
+    return digits > letters and not _NAMES_A_RECORDING.search(line)
 
 
 def names_electrodes(file: Path) -> bool:
@@ -116,7 +125,7 @@ def _kind(file: Path, expected: str = "") -> str | None:
     return _KINDS.get(file.suffix.lower())
 
 
-def _files_for(modality: str, path: Path) -> Sequence[Path]:
+def _files_for(modality: str, path: Path, reads: Sequence[str]) -> Sequence[Path]:
     """A folder's recordings for a model that reads them, and otherwise its tables."""
     if not path.exists():
         raise AffectraError(f"{path} doesn't exist.")
@@ -130,7 +139,7 @@ def _files_for(modality: str, path: Path) -> Sequence[Path]:
         mend = " For audio, use --model speech." if other == "audio" else ""
         raise AffectraError(
             f"{path} {'holds no' if path.is_dir() else 'is not a'} file that ends in "
-            f"{listed(suffixes, 50)}.\n  The model reads {modality}.{mend}"
+            f"{listed(suffixes, 50)}.\n  The model reads {listed(reads)}.{mend}"
         )
     if passed := len(files) - len(chosen):
         what = "tables" if kind == "table" else f"{kind} files"

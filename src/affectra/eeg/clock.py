@@ -19,7 +19,8 @@ class Clock:
     """The longest ordinary step. By default it is learned from the first timestamps."""
     count: int = 0
     elapsed: float = 0.0
-    """The sum of the ordinary steps."""
+    timed: int = 0
+    """Seconds of ordinary steps, and the samples in them."""
     breaks: list[tuple[int, float]] = field(default_factory=list)
     """The sample after each gap or step backwards, and that step."""
     _latest: float | None = None
@@ -30,20 +31,30 @@ class Clock:
         if self.tolerance is None:
             groups = np.array_split(steps, max(len(steps) // _STEPS_IN_A_GROUP, 1))
             burst = np.quantile([group.max() for group in groups], 0.25, method="lower")
-            tick = burst if len(groups) > 2 else np.quantile(steps, 0.95)
+            tick = burst if len(groups) > 2 or not np.median(steps) else np.quantile(steps, 0.95)
             self.tolerance = max(2.5 * float(tick), _SHORTEST_GAP)
         found = np.flatnonzero(np.abs(steps) > self.tolerance)
         self.breaks += zip((self.count + found).tolist(), steps[found].tolist(), strict=True)
-        self.elapsed += float(np.delete(steps, found).sum())
+        self._measure(steps, self.tolerance)
         self.count, self._latest = self.count + len(times), float(times[-1])
         return found, steps[found]
+
+    def _measure(self, steps: Floats, longest: float) -> None:
+        """From tick to tick, since a coarse clock starts and ends anywhere within one."""
+        usual = np.median(steps)
+        if (np.abs(steps - usual) < usual / 2).mean() > 0.9:  # Then a long step is a lost packet.
+            longest = min(longest, 4 * float(usual))
+        ticks = np.flatnonzero(steps)
+        ordinary = np.abs(steps[ticks[1:]]) <= longest
+        self.elapsed += float(steps[ticks[1:]][ordinary].sum())
+        self.timed += int(np.diff(ticks)[ordinary].sum())
 
     @property
     def rate(self) -> float | None:
         """The usual rate that the timestamps are near, or else what they say."""
         if self.elapsed <= 0:
             return None
-        measured = (self.count - 1 - len(self.breaks)) / self.elapsed
+        measured = self.timed / self.elapsed
         nearest = _USUAL_RATES[np.abs(_USUAL_RATES / measured - 1).argmin()]
         return float(nearest if abs(nearest / measured - 1) < 0.02 else round(measured, 2))
 

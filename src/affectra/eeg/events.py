@@ -22,16 +22,19 @@ def labelled_by_annotations(table: Table) -> Table:
     rows: list[Row] = []
     seen: dict[str, None] = {}
     for (number, cells), excerpt in read_cells(table, "eeg"):
+        before = len(rows)
         for start, end, text in _spans(excerpt) if excerpt else ():
             seen[text] = None
             if not wanted or text.casefold() in wanted:
                 own: list[Any] = [cells[at] for at in kept]
                 rows.append((number, [*own, start, end, text]))
-    if not rows:
+        if excerpt and len(rows) == before:
+            log.warning("%s has no annotation to take as a label.", excerpt)
+    if not rows or wanted - {text.casefold() for text in seen}:
         have = f"Their annotations are {listed(seen)}." if seen else "Add a label column."
         raise AffectraError(
-            f"{table.name} has no label column, and its recordings have no "
-            f"{'such ' * bool(wanted)}annotations.\n  {have}"
+            f"{table.name} has no label column, and its recordings have no annotation"
+            f"{' for each of --events' * bool(wanted)}.\n  {have}"
         )
     log.info("%s: labels come from %s.", table.name, counted(len(rows), "annotation"))
     columns = [*(table.columns[at] for at in kept), "start", "end", "label"]

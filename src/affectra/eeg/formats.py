@@ -29,6 +29,8 @@ def read_with_mne(path: Path) -> Recording:
             f"lacks its companion file {Path(error.filename or '').name}".strip()
         ) from None
     except Exception:  # Each of MNE's readers fails in its own way.
+        if path.stem.endswith("epo"):
+            raise Unusable("epochs, not a recording: pass mne.read_epochs(...) in Python") from None
         raise Unusable(UNREADABLE) from None
     if not names:
         raise Unusable("annotations only, and no signal")

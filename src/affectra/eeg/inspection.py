@@ -65,7 +65,10 @@ def _inspected(excerpt: Excerpt) -> Inspection:
     return Inspection(
         *(str(excerpt.source), names, rate, round(sum(lengths), 3), unit_in(recording, excerpt)),
         gaps=len(lengths) - 1,
-        other_channels=[n for at, n in enumerate(recording.names) if at not in recording.eeg],
+        other_channels=[
+            *(n for at, n in enumerate(recording.names) if at not in recording.eeg),
+            *recording.unread,
+        ],
         annotations=dict(Counter(mark.text for mark in recording.annotations)),
         quality=quality,
     )

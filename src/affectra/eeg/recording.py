@@ -16,7 +16,7 @@ from affectra.eeg.electrodes import plain_names
 LOWEST_RATE, HIGHEST_RATE, MOST_CHANNELS = 50, 50_000, 1024
 _VALUES_IN_A_BLOCK = 1 << 20
 _SECONDS_PROBED, _PROBES = 2, 5
-_BREAK = re.compile(r"bad|edge|(new segment|.*boundary$)", re.IGNORECASE)
+_BREAK = re.compile(r"BAD|EDGE|(?i:bad[_ ]|new segment|.*boundary$)")  # "bad" alone may be a label.
 
 
 class Run(NamedTuple):
@@ -48,6 +48,8 @@ class Recording:
     unit: str | None = None
     """What the file claims."""
     annotations: Sequence[Annotation] = ()
+    unread: Sequence[str] = ()
+    """A text file's other columns."""
 
     def __post_init__(self) -> None:
         if not self.eeg:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from affectra.arrays import Ints
-from affectra.data.pieces import OK
+from affectra.arrays import Floats, Ints
+from affectra.data.pieces import OK, VALUES
 from affectra.data.recordings import Excerpt, Unusable
 from affectra.eeg.front_end import Eeg
 from affectra.eeg.landmarks import landmarks
@@ -16,13 +16,15 @@ from affectra.eeg.reading import electrodes_of, microvolts, opened
 from affectra.errors import listed
 from affectra.progress import log
 
+_WINDOWS_KEPT = 64
+
 
 class Survey(NamedTuple):
     electrodes: tuple[str, ...]
     rate: float
     """The lowest."""
     seconds: float
-    """The median length of a row."""
+    """A length that four rows in five reach."""
 
 
 def surveyed(excerpts: Sequence[Excerpt | None]) -> Survey | None:
@@ -42,7 +44,7 @@ def surveyed(excerpts: Sequence[Excerpt | None]) -> Survey | None:
     kept = common if len(common) > len(usual) / 2 else usual
     if dropped := [name for name in counts if name not in kept]:
         log.warning("Leaving out %s, which some recordings lack.", listed(dropped))
-    return Survey(tuple(kept), min(rates), float(np.median(lengths)))
+    return Survey(tuple(kept), min(rates), float(np.quantile(lengths, 0.2, method="lower")))
 
 
 class Look(NamedTuple):
@@ -51,10 +53,14 @@ class Look(NamedTuple):
     """Each one's status."""
     landmarks: Ints = np.zeros(0, np.int64)
     clipping: float = 0.0
+    features: Floats | None = None
+    """Of its first windows: (n_windows, n_features)."""
 
 
 def looked_at(excerpt: Excerpt | None, front_end: Eeg) -> Look:
-    scan = front_end.scan(excerpt, len)
+    scan = front_end.scan(
+        excerpt, lambda pieces: pieces.steps.get(VALUES, np.zeros(0))[:_WINDOWS_KEPT]
+    )
     if not excerpt or scan.status != OK:
         return Look(scan.status, scan.span_status)
     marks, clipped = [], []
@@ -62,4 +68,5 @@ def looked_at(excerpt: Excerpt | None, front_end: Eeg) -> Look:
         marks.append(landmarks(samples))
         at_a_limit = (samples == samples.max(axis=0)) | (samples == samples.min(axis=0))
         clipped.append((at_a_limit.sum(axis=0) - 2).clip(min=0).max() / len(samples))
-    return Look(OK, scan.span_status, np.concatenate(marks), float(np.mean(clipped)))
+    features = np.concatenate([own for own in scan.results if len(own)])[:_WINDOWS_KEPT]
+    return Look(OK, scan.span_status, np.concatenate(marks), float(np.mean(clipped)), features)

@@ -9,6 +9,7 @@ from affectra.data.targets import Targets
 from affectra.errors import counted, listed
 from affectra.evaluation.findings import Finding
 from affectra.evaluation.splitter import Splitter
+from affectra.evaluation.twins import WINDOWS
 
 _ENOUGH_GROUPS = 5
 _MOST_BINS, _ROWS_IN_A_BIN = 16, 8
@@ -67,7 +68,7 @@ def _shortcuts(splitter: Splitter) -> list[Finding]:
     traits = {
         name: _binned(np.array(values))
         for name, values in examples.notes.items()
-        if name != "subject"
+        if name not in ("subject", WINDOWS)
     }
     if "subject" in splitter.groupings:
         traits["the subject"] = splitter.groupings["subject"]
@@ -114,6 +115,12 @@ def _guessed_from(bins: Ints, classes: Ints) -> tuple[float, Array]:
 
 def _few_groups(splitter: Splitter) -> list[Finding]:
     role = splitter.strongest_role(splitter.rows)
+    if splitter.spans is not None:
+        message = (
+            "Every row is from one recording, which so lies on both sides of the split. The score "
+            "may not hold for another. Add recordings."
+        )
+        return [Finding("few-groups", "warning", message)]
     count = splitter.groups(role, splitter.rows).max() + 1
     if role in ("copy", "block") or count >= _ENOUGH_GROUPS:
         return []

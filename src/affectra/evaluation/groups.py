@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 
 import numpy as np
 
-from affectra.arrays import Ints, members, numbered
+from affectra.arrays import Floats, Ints, members, numbered
 from affectra.data.dialogue import earlier_turns
 from affectra.data.examples import Examples
 from affectra.data.recordings import Excerpt
@@ -28,9 +28,11 @@ def groupings_of(examples: Examples) -> Groupings:
         keys["dialogue"] = _dialogue_keys(columns)
     for role in {"trial", "dialogue"} & set(keys):  # A row in no trial stands alone.
         keys[role] = [key if columns[role][row] else row for row, key in enumerate(keys[role])]
-    if files := _shared_files(examples):
+    files = _shared_files(examples)
+    if len(set(files)) > 1:
         keys["file"] = files
-    if set(examples.inputs) == {"features"} and not {"trial", "dialogue"} & set(keys):
+    is_one_signal = len(set(files)) == 1 or set(examples.inputs) == {"features"}
+    if is_one_signal and not {"trial", "dialogue"} & set(keys):
         keys["block"] = _blocks(examples)
     groupings = {role: numbered(role_keys) for role, role_keys in keys.items()}
     return groupings | {"copy": _copies(examples)}
@@ -62,6 +64,15 @@ def _blocks(examples: Examples) -> Iterable[Hashable]:
     for own in members(numbered(zip(people, classes.tolist(), strict=True))):
         blocks[own] = np.arange(len(own)) * _N_BLOCKS // len(own)
     return list(blocks)
+
+
+def spans_of(examples: Examples) -> Floats | None:
+    """If all rows are parts of one recording, which can't stay on one side: (n_rows, 2)."""
+    if len(set(_shared_files(examples))) != 1:
+        return None
+    cells = next(own for own in examples.inputs.values() if isinstance(own[0], Excerpt))
+    # Epochs have lost their times.
+    return np.array([(cell.start, cell.end if cell.end < np.inf else cell.start) for cell in cells])
 
 
 def _shared_files(examples: Examples) -> list[Hashable]:

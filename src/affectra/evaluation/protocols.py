@@ -13,9 +13,9 @@ _MOST_COPIES = 0.9
 _BLOCKS = Finding(
     "few-groups",
     "warning",
-    "The features name no trial, so they are split into contiguous blocks: neighbouring windows "
-    "are alike, and a random split would leak. Blocks of one recording still share its person and "
-    "its session. Add subject and trial columns for a score that holds on new people.",
+    "The rows name no trial, so they are split into contiguous blocks: neighbouring windows are "
+    "alike, and a random split would leak. For a score that holds on new people, name their "
+    "columns with --column subject=NAME --column trial=NAME.",
 )
 PROTOCOLS = ("given", *_HELD_OUT)
 

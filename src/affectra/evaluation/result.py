@@ -1,6 +1,7 @@
 """The result of an evaluation."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -88,6 +89,7 @@ class Tested(msgspec.Struct, frozen=True, eq=False):
 
     @classmethod
     def joined(cls, parts: Sequence["Tested"]) -> "Tested":
+        names = dict.fromkeys(name for part in parts for name in part.views)
         windows = [part.windows for part in parts if part.windows]
         return msgspec.structs.replace(
             parts[0],
@@ -95,8 +97,14 @@ class Tested(msgspec.Struct, frozen=True, eq=False):
             rows=np.concatenate([part.rows for part in parts]),
             outcome=Outcome.joined([part.outcome for part in parts]),
             windows=Outcome.joined(windows) if windows else None,
-            views={name: Outcome.joined([p.views[name] for p in parts]) for name in parts[0].views},
+            views={name: Outcome.joined([p.view(name) for p in parts]) for name in names},
             window_rows=np.concatenate([part.window_rows for part in parts]),
+        )
+
+    def view(self, name: str) -> Outcome:
+        """With NaN for a row that has none of the view's modalities."""
+        return self.views.get(name) or replace(
+            self.outcome, estimates=self.outcome.estimates * np.nan
         )
 
     def only(self, rows: Ints) -> "Tested":
@@ -132,7 +140,14 @@ class Tested(msgspec.Struct, frozen=True, eq=False):
             self.outcome, groupings, self.splitter.seed, self.crossed
         )
         task = self.outcome.targets.task
-        views = {name: view.metrics() for name, view in self.views.items()}
+        answered = {
+            name: view[~np.isnan(view.estimates[:, 0])] for name, view in self.views.items()
+        }
+        views = {
+            name: v.metrics() | {"n": len(v.targets)}
+            for name, v in answered.items()
+            if len(v.targets)
+        }
         shuffled = {
             n.removeprefix(SHUFFLED): views.pop(n) for n in list(views) if n.startswith(SHUFFLED)
         }
@@ -149,7 +164,9 @@ class Tested(msgspec.Struct, frozen=True, eq=False):
             baseline=baseline.score() if baseline else None,
             as_given=as_given.score() if as_given else None,
             left_out=left_out,
-            findings=findings + [_ADAPTED] * self.adapted + list(map(self._worth, shuffled)),
+            findings=findings
+            + [_ADAPTED] * self.adapted
+            + [self._worth(name) for name in shuffled if len(shuffled) > 1],
             by_modality=views or msgspec.UNSET,
             shuffled=shuffled or msgspec.UNSET,
             adapt="subject" if self.adapted else None,
@@ -164,9 +181,14 @@ class Tested(msgspec.Struct, frozen=True, eq=False):
         """A modality adds something if both withholding it and shuffling it clearly cost."""
         every = max((name for name in self.views if not name.startswith(SHUFFLED)), key=len)
         rest = "+".join(name for name in every.split("+") if name != modality)
-        groups, seed = self.splitter.groups("copy", self.rows), self.splitter.seed
+        rows = ~np.isnan(self.view(rest).estimates[:, 0] + self.view(modality).estimates[:, 0])
+        if not rows.any():
+            return Finding(
+                "modality-adds-nothing", "info", f"No row has {modality} beside another modality."
+            )
+        groups, seed = self.splitter.groups("copy", self.rows[rows]), self.splitter.seed
         (withheld, p_withheld), (mixed, p_mixed) = (
-            paired_test(self.outcome, self.views[name], groups, seed)
+            paired_test(self.outcome[rows], self.views[name][rows], groups, seed)
             for name in (rest, SHUFFLED + modality)
         )
         adds = min(withheld, mixed) > 0 and max(p_withheld, p_mixed) <= SIGNIFICANCE

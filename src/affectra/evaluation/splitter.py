@@ -1,6 +1,6 @@
 """Dealing rows into training, validation and test, with groups kept whole."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from copy import copy
 from dataclasses import dataclass, field
 
@@ -10,7 +10,7 @@ from affectra.arrays import Bools, Ints
 from affectra.data.examples import Examples
 from affectra.errors import AffectraError, counted
 from affectra.evaluation.findings import Finding
-from affectra.evaluation.groups import groupings_of, merged, with_twins_merged
+from affectra.evaluation.groups import groupings_of, merged, spans_of, with_twins_merged
 
 ROLES = ("subject", "session", "trial", "dialogue", "block")
 """What can be held out, from the strongest claim to the weakest."""
@@ -52,6 +52,7 @@ class Splitter:
         self.rows = np.arange(len(examples))
         found = {"copy": self.rows} if blind else groupings_of(examples)
         self.groupings, self.twins = with_twins_merged(examples, found)
+        self.spans = None if blind else spans_of(examples)
         self.whole = [role for role in ("trial", "dialogue", "file") if role in self.groupings]
         """Roles whose groups stay on one side under every default."""
 
@@ -87,9 +88,15 @@ class Splitter:
         """The widest groups by which an interval can resample the rows."""
         return self.groups(self.strongest_role(rows), rows)
 
-    def sharing(self, roles: Iterable[str], rows: Ints, others: Ints) -> Bools:
-        """Which of `rows` share a group with any of `others`."""
+    def sharing(self, roles: Collection[str], rows: Ints, others: Ints) -> Bools:
+        """Which of `rows` share a group with any of `others`. Parts that overlap are copies."""
         shares = [np.isin(self.groupings[r][rows], self.groupings[r][others]) for r in roles]
+        if "copy" in roles and self.spans is not None and len(others):
+            starts, ends = self.spans[others][self.spans[others, 0].argsort()].T
+            before = starts.searchsorted(self.spans[rows, 1] - 1e-6)
+            shares.append(
+                np.r_[0, np.maximum.accumulate(ends)][before] > self.spans[rows, 0] + 1e-6
+            )
         return np.asarray(np.any(shares, axis=0))
 
     def parts(self, rows: Ints, groups: Ints, count: int, by_subject: bool = False) -> list[Ints]:

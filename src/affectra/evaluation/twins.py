@@ -9,6 +9,8 @@ from affectra.arrays import Floats, Ints, members
 from affectra.data.examples import Examples
 from affectra.steps.scaling import Compressor, Standardiser
 
+WINDOWS = "windows"
+"""The note in which screening leaves some features of each row of raw EEG."""
 _SHARE_COPIED, _LEAST_COPIED = 0.5, 3
 _LEAST_FEATURES, _LEAST_ROWS, _MOST_COMPONENTS = 8, 8, 64
 _ROWS_ASKED, _MOST_COMPARISONS = 48, 2 * 10**9
@@ -21,6 +23,11 @@ def twin_subjects(examples: Examples, subjects: Ints, copies: Ints, trials: Ints
         rows = np.flatnonzero([bool(cell) for cell in examples.inputs["features"]])
         values = np.stack([cell.values for cell in examples.inputs["features"] if cell])
         pairs |= _by_fluctuations(values, subjects[rows], trials[rows])
+    if WINDOWS in examples.notes and subjects.max():
+        windows = [own for own in examples.notes[WINDOWS] if own is not None]
+        rows = np.flatnonzero([own is not None for own in examples.notes[WINDOWS]])
+        rows = rows.repeat([len(own) for own in windows])
+        pairs |= _by_fluctuations(np.concatenate(windows), subjects[rows], trials[rows])
     return np.array(sorted(pairs), np.int64).reshape(-1, 2)
 
 

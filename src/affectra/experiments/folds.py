@@ -115,7 +115,7 @@ def _answers(shared: tuple[Sequence[Learner[Any]], Plan], job: tuple[int, int]) 
     fit_at = time.perf_counter()
     scores = fitted.scores(fold.test)
     seconds = np.array([fit_at - began, time.perf_counter() - fit_at])
-    outputs = {_VIEW + name: view.filled() for name, view in fitted.views(fold.test).items()}
+    outputs = {_VIEW + name: view.by_row() for name, view in fitted.views(fold.test).items()}
     extras = {"seconds": seconds, "thresholds": np.array(fitted.calibration.thresholds or 0.5)}
     extras["history"] = np.array(fitted.history)
     if is_windowed(fitted.front_end) and not outputs:

@@ -58,7 +58,7 @@ def evaluate_model(
     splitter = Splitter(examples, seed)
     by_row = outcome(examples.targets, scores.by_row()[kept])
     tested, as_given = Tested(model.name, protocol, splitter, splitter.rows, by_row), None
-    by_view = {name: outcome(examples.targets, view.filled()[kept]) for name, view in views.items()}
+    by_view = {name: outcome(examples.targets, view.by_row()[kept]) for name, view in views.items()}
     tested = structs.replace(tested, adapted=adapt, views=by_view)
     if isinstance(model.scorer, SingleScorer) and is_windowed(model.scorer.front_end):
         owners = (np.cumsum(kept) - 1)[scores.rows[kept[scores.rows]]]

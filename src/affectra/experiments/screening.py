@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -11,12 +12,14 @@ from affectra.arrays import numbered
 from affectra.data.examples import Examples
 from affectra.data.modalities import missing_cell
 from affectra.data.pieces import OK
+from affectra.data.recordings import Excerpt
 from affectra.eeg.landmarks import overlapping
 from affectra.eeg.ready_made import NO_FEATURES, read_sequence
 from affectra.eeg.survey import looked_at
 from affectra.errors import counted, listed
 from affectra.evaluation.copies import linked, similar_groups
 from affectra.evaluation.groups import merged
+from affectra.evaluation.twins import WINDOWS
 from affectra.progress import log, progress_bar
 from affectra.recipes.base import Recipe
 from affectra.recipes.signals import Sensing
@@ -27,6 +30,7 @@ from affectra.threads import in_threads
 from affectra.video.front_end import Video
 
 _BYTES_KEPT_IN_MEMORY = 1 << 30  # Of decoded recordings, which later passes needn't read again.
+_MOST_WHOLE_COLUMNS = 10
 _SAME_SOUND = 0.985
 
 Screened = tuple[Examples, Sequence[str]]
@@ -45,7 +49,11 @@ def screen(examples: Examples, recipe: Recipe) -> Screened:
         reasons.append(status)
         if len(examples.inputs) > 1 and (lost := Counter(s for s in status if s != OK)):
             causes = listed(f"{why}: {count:,}" for why, count in lost.items())
-            log.info("%s without %s (%s).", counted(lost.total(), "row"), modality, causes)
+            pairs = zip(examples.inputs[modality], status, strict=True)
+            first = next(
+                (f" First is {c}." for c, why in pairs if why != OK and isinstance(c, Excerpt)), ""
+            )
+            log.info("%s without %s (%s).%s", counted(lost.total(), "row"), modality, causes, first)
     status = [
         OK if OK in own else "; ".join(dict.fromkeys(own)) for own in zip(*reasons, strict=True)
     ]
@@ -91,7 +99,13 @@ def _audio(examples: Examples, recipe: Recipe) -> Screened:
 def _eeg(examples: Examples, recipe: Recipe) -> Screened:
     assert isinstance(recipe, Sensing)
     looks = list(
-        in_threads(partial(looked_at, front_end=recipe.eeg("samples")), examples.inputs["eeg"])
+        in_threads(
+            partial(
+                looked_at,
+                front_end=replace(recipe.eeg("samples"), form="features", kinds=["entropy"]),
+            ),
+            examples.inputs["eeg"],
+        )
     )
     windows = Counter(status for look in looks for status in look.windows)
     if rejected := {status: count for status, count in windows.items() if status != OK}:
@@ -103,8 +117,12 @@ def _eeg(examples: Examples, recipe: Recipe) -> Screened:
             causes,
         )
     exact = numbered(cell and cell.digest() for cell in examples.inputs["eeg"])
-    copies = merged([exact, linked(overlapping([look.landmarks for look in looks]), len(looks))])
-    traits: dict[str, Sequence[float]] = {
+    origins = numbered(cell and cell.origin for cell in examples.inputs["eeg"])
+    pairs = overlapping([look.landmarks for look in looks])
+    pairs = pairs[np.not_equal(*origins[pairs].T)]  # Within one recording, the times say it.
+    copies = merged([exact, linked(pairs, len(looks))])
+    traits: dict[str, Sequence[Any]] = {
+        WINDOWS: [look.features for look in looks],
         "the EEG's length": [len(look.windows) for look in looks],
         "clipping in the EEG": [look.clipping for look in looks],
     }
@@ -112,9 +130,14 @@ def _eeg(examples: Examples, recipe: Recipe) -> Screened:
 
 
 def _features(examples: Examples, recipe: Recipe) -> Screened:
-    return _with_exact_copies(examples), [
-        OK if cell else NO_FEATURES for cell in examples.inputs["features"]
-    ]
+    """A few columns of whole numbers among measurements may be ratings, or stimuli's numbers."""
+    cells, traits = examples.inputs["features"], {}
+    if all(cells):
+        whole = np.logical_and.reduce([cell.values == cell.values.round() for cell in cells])
+        for at in np.flatnonzero(whole) if whole.sum() <= _MOST_WHOLE_COLUMNS else ():
+            traits[f"the column '{cells[0].names[at]}'"] = [cell.values[at] for cell in cells]
+    status = [OK if cell else NO_FEATURES for cell in cells]
+    return replace(_with_exact_copies(examples), notes=traits), status
 
 
 def _sequence(examples: Examples, recipe: Recipe) -> Screened:

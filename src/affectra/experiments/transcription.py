@@ -22,7 +22,7 @@ def transcribed(table: Table, choice: bool | str) -> Table:
     with progress_bar("Transcribing", len(rows)) as advance:
         for first in range(0, len(rows), _ROWS_AT_A_TIME):
             part = slice(first, first + _ROWS_AT_A_TIME)
-            texts[part] = transcriber(choice).filled(texts[part], excerpts[part])
+            texts[part] = transcriber(choice).filled(texts[part], excerpts[part])[0]
             advance(len(texts[part]))
     at = len(table.columns) if given is None else given
     filled = [

@@ -8,6 +8,7 @@ from msgspec import structs
 
 from affectra.arrays import Floats
 from affectra.data.pieces import OK
+from affectra.data.recordings import Unusable
 from affectra.data.table import Table
 from affectra.errors import AffectraError
 from affectra.explaining.parts import Part, variants
@@ -63,9 +64,13 @@ def explained(scorer: Scorer, inputs: Mapping[str, Any], number: int = 1) -> Exp
             (row.estimates[top] - np.nan_to_num(estimates[:, top], nan=blind)).round(6).tolist()
         )
 
+    try:
+        altered = {m: list(variants(m, inputs[m], scorer.front_ends[m])) for m in row.present}
+    except Unusable as cause:
+        return Explanation(number, shown, str(cause))
     parts: list[Part] = []
-    for modality in row.present:
-        if found := list(variants(modality, inputs[modality], scorer.front_ends[modality])):
+    for modality, found in altered.items():
+        if found:
             own = weights(row.with_each(modality, [cell for _, cell in found]))
             parts += [
                 structs.replace(part, weight=w) for (part, _), w in zip(found, own, strict=True)

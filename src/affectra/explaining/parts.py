@@ -11,9 +11,9 @@ from msgspec import Struct
 
 from affectra.data.dialogue import Turn, earlier_turns
 from affectra.data.features import Measures
-from affectra.data.recordings import Excerpt, Signal
+from affectra.data.recordings import Excerpt, Signal, Unusable
 from affectra.eeg.ready_made import read_sequence
-from affectra.errors import AffectraError, listed
+from affectra.errors import listed
 
 MOST_WORDS, MOST_PARTS, MOST_SECONDS = 200, 32, 300
 MOST_CHARACTERS = 20_000
@@ -47,9 +47,7 @@ def _spans(length: int, most: int) -> Iterator[tuple[int, int]]:
 def _words(text: str, front_end: Any) -> Variants:
     """In a long text, runs of words."""
     if len(text) > MOST_CHARACTERS:
-        raise AffectraError(
-            f"a text to explain has at most {MOST_CHARACTERS:,} characters. Split it."
-        )
+        raise Unusable(f"over {MOST_CHARACTERS:,} characters, the limit for explaining")
     words = list(_WORD.finditer(text))
     for first, last in _spans(len(words), MOST_WORDS):
         start, end = words[first].start(), words[last - 1].end()
@@ -65,10 +63,7 @@ def _stretches(excerpt: Excerpt, front_end: Any) -> Variants:
     for block in audio_blocks(excerpt):
         blocks.append(block)
         if sum(map(len, blocks)) > MOST_SECONDS * RATE:
-            raise AffectraError(
-                f"{excerpt} is over {MOST_SECONDS} s, the limit for explaining.\n"
-                "  Cut a part out with a table's start and end columns."
-            )
+            raise Unusable(f"over {MOST_SECONDS} s, the limit for explaining")
     samples = np.concatenate(blocks)
     count = np.clip(len(samples) / RATE // _SHORTEST_STRETCH, 1, MOST_PARTS)
     for first, last in _spans(len(samples), int(count)):

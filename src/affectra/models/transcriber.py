@@ -3,7 +3,6 @@
 import os
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from functools import cache
 from itertools import chain, islice
 
@@ -37,24 +36,32 @@ class Transcriber:
         elif torch.cpu.get_capabilities().get("avx512_bf16"):
             self.model.to(torch.bfloat16)
 
-    def filled(self, texts: Sequence[str], excerpts: Sequence[Excerpt | None]) -> list[str]:
-        """The texts, with each empty one replaced by what its recording says."""
-        wanted = [row for row, text in enumerate(texts) if excerpts[row] and not text.strip()]
-        passages = ((row, samples) for row in wanted for samples in _passages(excerpts[row]))
-        said: dict[int, list[str]] = {}
-        while batch := list(islice(passages, _IN_A_BATCH)):
+    def filled(
+        self, texts: Sequence[str], excerpts: Sequence[Excerpt | None]
+    ) -> tuple[list[str], list[str]]:
+        """The texts, each empty one replaced by what its recording says; and why any can't be."""
+        causes, said = [""] * len(texts), dict[int, list[str]]()
+
+        def passages() -> Iterator[tuple[int, Floats]]:
+            for row, (text, excerpt) in enumerate(zip(texts, excerpts, strict=True)):
+                try:
+                    yield from (
+                        ((row, own) for own in _passages(excerpt))
+                        if excerpt and not text.strip()
+                        else ()
+                    )
+                except Unusable as cause:
+                    causes[row] = str(cause)
+
+        waiting = passages()
+        while batch := list(islice(waiting, _IN_A_BATCH)):
             rows, clips = zip(*batch, strict=True)
             for row, words in zip(rows, self._words(clips), strict=True):
                 said.setdefault(row, []).append(words.strip())
-        heard = {row: " ".join(words) for row, words in said.items()}
+        heard = {row: " ".join(words) for row, words in said.items() if not causes[row]}
         return [
-            text
-            if row not in heard
-            else Turn(heard[row], turns)
-            if (turns := earlier_turns(text))
-            else heard[row]
-            for row, text in enumerate(texts)
-        ]
+            Turn(heard.get(row, text), earlier_turns(text)) for row, text in enumerate(texts)
+        ], causes
 
     @torch.no_grad()
     def _words(self, clips: Sequence[Floats]) -> list[str]:
@@ -67,7 +74,11 @@ class Transcriber:
             ids = self.model.generate(
                 features.to(self.model.device, self.model.dtype), max_new_tokens=most
             )
-        return list(self.processor.batch_decode(ids, skip_special_tokens=True))
+        return list(
+            self.processor.batch_decode(
+                ids, skip_special_tokens=True, clean_up_tokenization_spaces=False
+            )
+        )
 
 
 def transcriber(choice: bool | str | os.PathLike[str]) -> Transcriber:
@@ -77,15 +88,12 @@ def transcriber(choice: bool | str | os.PathLike[str]) -> Transcriber:
 _loaded = cache(Transcriber)
 
 
-def _passages(excerpt: Excerpt | None) -> Iterator[Floats]:
+def _passages(excerpt: Excerpt) -> Iterator[Floats]:
     """Only what holds a voice, since Whisper makes up words for silence and music."""
-    assert excerpt
     waiting: list[Floats] = []
-    with suppress(Unusable):
-        for _, samples in chain.from_iterable(Speech().segments(excerpt)):
-            if sum(map(len, waiting)) + len(samples) > _LONGEST:
-                yield np.concatenate(waiting)
-                waiting = []
-            waiting.append(levelled(samples))
-    if waiting:
-        yield np.concatenate(waiting)
+    for _, samples in chain.from_iterable(Speech().segments(excerpt)):
+        if sum(map(len, waiting)) + len(samples) > _LONGEST:
+            yield np.concatenate(waiting)
+            waiting = []
+        waiting.append(levelled(samples))
+    yield np.concatenate(waiting)

@@ -48,7 +48,7 @@ class Sensing(Recipe):
         return replace(
             recipe,
             channels=names_in(self.channels) or electrodes,
-            window=self.window or min(max(int(seconds * 4 + 0.05) / 4, 0.25), Eeg.window),
+            window=self.window or min(max(int(seconds * 4 + 1e-3) / 4, 0.25), Eeg.window),
             high=self.high or min(Eeg.high, rate / 2),
         )
 

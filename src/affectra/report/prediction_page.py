@@ -24,6 +24,7 @@ class Tally:
     def __init__(self, model: Model, view: View) -> None:
         self.model, self.view = model, view
         self.status, self.labels, self.confidences = Counter[str](), Counter[str](), Counter[int]()
+        self.missing = Counter[str]()
         self.sums: defaultdict[str, float] = defaultdict(float)
         self.surest: defaultdict[str, list[tuple[float, str]]] = defaultdict(list)
         self.timelines: dict[str, defaultdict[str, list[tuple[float, float]]]] = {}
@@ -68,12 +69,17 @@ class Tally:
             for why, count in self.status.most_common(10)
             if why != OK
         ]
+        findings += [
+            Finding("missing-modality", "info", f"{counted(count, 'row')} went without {what}.")
+            for what, count in self.missing.most_common(10)
+        ]
         return Page("Predictions", verdict, findings or None, blocks)
 
     def _note(self, row: Sequence[Any]) -> None:
         self.status[row[-1]] += 1
         if row[-1] != OK:
             return
+        self.missing.update(filter(None, self.view.missing(row).split("; ")))
         values = row[-len(self.model.labels) - 1 : -1]
         if self.model.task == "regression":
             for name, value in zip(self.model.labels, values, strict=True):

@@ -35,6 +35,9 @@ class View:
         places = [self._at["text"], *self._given] if "text" in self._at else self._given
         return next(filter(None, (cell_text(row[at]) for at in places)), "")
 
+    def missing(self, row: Sequence[Any]) -> str:
+        return row[self._at["missing"]] if "missing" in self._at else ""
+
     def span(self, row: Sequence[Any]) -> tuple[float, float] | None:
         if "start" not in self._at or row[self._at["start"]] is None:
             return None

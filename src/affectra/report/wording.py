@@ -59,7 +59,10 @@ def evaluation_grids(result: Evaluation) -> list[Grid]:
 
 def scores_grid(title: str, named: Mapping[str, Mapping[str, float]]) -> Grid:
     rows = [
-        [shortened(name), *(f"{v:,}" if k == "support" else f"{v:.3f}" for k, v in scores.items())]
+        [
+            shortened(name),
+            *(f"{v:,}" if k in ("support", "n") else f"{v:.3f}" for k, v in scores.items()),
+        ]
         for name, scores in named.items()
     ]
     return Grid(title, ["", *map(title_of, next(iter(named.values())))], rows)

@@ -82,13 +82,18 @@ class Fuser:
         return Scores(self.blend.outputs(each, patterns)[rows], rows, np.ones_like(rows), status)
 
     def views(self, readings: Sequence[Reading], seed: int) -> dict[str, Scores]:
-        """With each subset of the modalities, and with each one shuffled across the rows."""
-        modalities = modalities_in(readings)
-        if len(modalities) < 2:
+        """With each subset of the modalities, and with each one shuffled among its rows."""
+        present = {m: ~np.isnan(own.outputs[:, 0]) for m, own in firsts(readings).items()}
+        modalities, random = (
+            [name for name in present if present[name].any()],
+            np.random.default_rng(seed),
+        )
+        if len(present) < 2:
             return {}
         views = {"+".join(kept): self.scores(only(readings, kept)) for kept in subsets(modalities)}
-        order = np.random.default_rng(seed).permutation(len(readings[0].status))
         for name in modalities:
+            order = np.arange(len(present[name]))
+            order[present[name]] = random.permutation(order[present[name]])
             mixed = [own.taken(order) if own.modality == name else own for own in readings]
             views[SHUFFLED + name] = self.scores(mixed)
         return views

@@ -22,8 +22,8 @@ class Item(NamedTuple):
     inputs: dict[str, Any]
     cells: list[Any]
     subject: str = ""
-    failure: str = ""
-    """Why it has nothing to score, if that is known already."""
+    failure: tuple[str, str] | None = None
+    """A modality that is known to be unusable, and why."""
 
 
 def rows_with_inputs(
@@ -60,8 +60,8 @@ def sentences(items: Iterable[Item], at: int) -> Iterator[Item]:
             yield item._replace(inputs=item.inputs | {"text": sentence}, cells=own)
 
 
-def segments(items: Iterable[Item], scanner: Scanner) -> Iterator[Item]:
-    """Each recording's parts, beside the other inputs of its row."""
+def segments(items: Iterable[Item], scanner: Scanner, cleared: dict[str, Any]) -> Iterator[Item]:
+    """Each recording's parts, beside its row's other inputs, less those that are `cleared`."""
     modality = scanner.modalities[0]
     for item in items:
         try:
@@ -69,10 +69,10 @@ def segments(items: Iterable[Item], scanner: Scanner) -> Iterator[Item]:
                 raise Unusable(NO_RECORDING)
             for part in scanner.parts(item.inputs[modality]):
                 cells = [*item.cells, round(part.start, 3), round(part.end, 3)]
-                yield item._replace(inputs=item.inputs | {modality: part}, cells=cells)
+                yield item._replace(inputs=item.inputs | cleared | {modality: part}, cells=cells)
         except Unusable as cause:
-            nothing = {name: missing_cell(name) for name in item.inputs}
-            yield Item(nothing, [*item.cells, None, None], item.subject, str(cause))
+            rest = item.inputs | {modality: missing_cell(modality)}
+            yield Item(rest, [*item.cells, None, None], item.subject, (modality, str(cause)))
 
 
 def blocks(items: Iterable[Item]) -> Iterator[list[Item]]:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, islice
 from typing import Any
@@ -14,7 +14,8 @@ from affectra.cache import Cache
 from affectra.data.examples import content_of
 from affectra.data.labels import group_name
 from affectra.data.modalities import column_of, has_modality
-from affectra.data.pieces import Inputs
+from affectra.data.pieces import OK, Inputs
+from affectra.data.recordings import NO_FILE, UNREADABLE
 from affectra.data.scanning import Scanner
 from affectra.data.stacking import Stack, unique_names
 from affectra.data.table import Table
@@ -22,7 +23,7 @@ from affectra.data.writers import Results
 from affectra.errors import AffectraError
 from affectra.progress import log, progress_bar
 from affectra.runtime.answers import answer_columns, answers
-from affectra.runtime.fusing import only
+from affectra.runtime.fusing import firsts, only
 from affectra.runtime.items import Item, blocks, rows_with_inputs, segments, sentences
 from affectra.runtime.loading import FusedScorer
 from affectra.runtime.scoring import Scorer, SingleScorer
@@ -44,8 +45,9 @@ class Prediction:
     timeline: bool = False
     min_confidence: float = 0.0
     adapt: bool = False
-    transcribe: Callable[[Sequence[str], Sequence[Any]], list[str]] | None = None
-    """Texts and their recordings -> the texts, with the empty ones filled in."""
+    transcribe: Callable[[Sequence[str], Sequence[Any]], tuple[list[str], list[str]]] | None = None
+    """Texts and recordings -> the texts, with the empty ones filled in, and why any can't be."""
+    _warned: set[tuple[str, str]] = field(default_factory=set)
 
     def __post_init__(self) -> None:
         least = self.min_confidence
@@ -136,6 +138,7 @@ class Prediction:
         columns |= {"text": str} if self.transcribe else {}
         for name in self._parts_shown:
             columns |= {f"{name}_prediction": str, f"{name}_confidence": float}
+        columns |= {"missing": str} if isinstance(self.scorer, FusedScorer) else {}
         return columns | answer_columns(self.scorer.manifest)
 
     def _items(self, stack: Stack, at: int, part: slice) -> Iterator[Item]:
@@ -160,44 +163,79 @@ class Prediction:
             return items
         if not self.scanner:
             return sentences(items, stack.places[at][column_of(table, "text")])
-        if self.transcribe:  # A whole recording's words aren't any one segment's.
-            items = (item._replace(inputs=item.inputs | {"text": ""}) for item in items)
-        return segments(items, self.scanner)
+        if not has_modality(table, self.scanner.modalities[0]) and has_modality(table, "text"):
+            # Its timeline is in seconds, which a text doesn't have.
+            found = sentences(items, stack.places[at][column_of(table, "text")])
+            return (item._replace(cells=[*item.cells[:-3], None, None]) for item in found)
+        # A whole recording's words aren't any one segment's.
+        return segments(items, self.scanner, {"text": ""} if self.transcribe else {})
 
     def answers(self, block: list[Item]) -> Answers:
         inputs = {name: [item.inputs[name] for item in block] for name in self.reads}
-        owners, before = list(range(len(block))), [list[Any]() for _ in block]
         subjects = numbered(item.subject for item in block) if self.adapt else None
-        if self.transcribe:
-            inputs["text"] = self.transcribe(inputs["text"], inputs["audio"])
-            before = [
-                [*cells, str(text)] for cells, text in zip(before, inputs["text"], strict=True)
-            ]
         if self.timeline and self._scans_by_itself:
-            assert isinstance(self.scorer, SingleScorer)
-            rows, spans, estimates, status = self.scorer.timeline(inputs[self.reads[0]], subjects)
-            owners = rows.tolist()
-            before = [[None if time is None else round(time, 3) for time in span] for span in spans]
+            return self._along_recordings(inputs[self.reads[0]], subjects)
+        failures, before = [item.failure for item in block], [list[Any]() for _ in block]
+        if self.transcribe:
+            inputs["text"], causes = self.transcribe(inputs["text"], inputs["audio"])
+            before = [[str(text)] for text in inputs["text"]]
+            failures = [
+                known or (("audio", why) if why else None)
+                for known, why in zip(failures, causes, strict=True)
+            ]
+        if isinstance(self.scorer, FusedScorer):
+            (estimates, status), parts = self._fused(self.scorer, inputs, subjects, failures)
+            before = [a + b for a, b in zip(before, parts, strict=True)]
         else:
-            *parts, (estimates, status) = self._estimates(inputs, subjects)
-            status = [item.failure or why for item, why in zip(block, status, strict=True)]
-            for part in parts:
-                own = answers(self.scorer.manifest, *part, 0)
-                before = [cells + answer[:2] for cells, answer in zip(before, own, strict=True)]
+            estimates, status = self.scorer.estimates(inputs, subjects)
+        status = [
+            known[1] if known and why != OK else why
+            for known, why in zip(failures, status, strict=True)
+        ]
         added = answers(self.scorer.manifest, estimates, status, self.min_confidence)
-        return [(at, a + b) for at, a, b in zip(owners, before, added, strict=True)]
+        return list(enumerate(a + b for a, b in zip(before, added, strict=True)))
 
-    def _estimates(
-        self, inputs: Inputs, subjects: Ints | None
-    ) -> list[tuple[Floats, Sequence[str]]]:
-        """Those of each part that is shown, and last the whole model's."""
-        scorer = self.scorer
-        if not (self._parts_shown and isinstance(scorer, FusedScorer)):
-            return [scorer.estimates(inputs, subjects)]
+    def _along_recordings(self, excerpts: Sequence[Any], subjects: Ints | None) -> Answers:
+        assert isinstance(self.scorer, SingleScorer)
+        rows, spans, estimates, status = self.scorer.timeline(excerpts, subjects)
+        added = answers(self.scorer.manifest, estimates, status, self.min_confidence)
+        return [
+            (row, [*(None if time is None else round(time, 3) for time in span), *cells])
+            for row, span, cells in zip(rows.tolist(), spans, added, strict=True)
+        ]
+
+    def _fused(
+        self,
+        scorer: FusedScorer,
+        inputs: Inputs,
+        subjects: Ints | None,
+        failures: Sequence[tuple[str, str] | None],
+    ) -> tuple[tuple[Floats, Sequence[str]], list[list[Any]]]:
+        """The whole model's answers, and for each row the cells that say how its parts did."""
         readings = scorer.readings(inputs)
-        choices = [*(only(readings, [name]) for name in self._parts_shown), readings]
-        found = (scorer.fused(choice, subjects) for choice in choices)
-        return [(scorer.calibrated(scores.by_row()), scores.status) for scores in found]
+
+        def estimated(kept: Sequence[str]) -> tuple[Floats, Sequence[str]]:
+            scores = scorer.fused(only(readings, kept), subjects)
+            return scorer.calibrated(scores.by_row()), scores.status
+
+        parts = [
+            list(answers(scorer.manifest, *estimated([name]), 0)) for name in self._parts_shown
+        ]
+        cells, leading = [], firsts(readings)
+        for row, known in enumerate(failures):
+            lost = {name: own.status[row] for name, own in leading.items() if own.status[row] != OK}
+            lost |= {known[0]: known[1]} if known and known[0] in lost else {}
+            for name, why in lost.items():
+                if why in (NO_FILE, UNREADABLE) and (name, why) not in self._warned:
+                    self._warned.add((name, why))
+                    log.warning(
+                        "Some rows go without their %s (%s). The column 'missing' names them.",
+                        name,
+                        why,
+                    )
+            missing = "; ".join(f"{name}: {why}" for name, why in lost.items())
+            cells.append([*(cell for part in parts for cell in part[row][:2]), missing])
+        return estimated(scorer.modalities), cells
 
 
 def takes_a_moment(n_rows: int, modality: str) -> bool:

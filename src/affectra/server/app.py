@@ -40,6 +40,7 @@ def create_app(
     app = FastAPI(title="Affectra", version=__version__, docs_url=None, redoc_url=None)
     app.add_middleware(Guard, token=token, limits=limits, registry=registry)
     app.add_exception_handler(Refusal, lambda _, refusal: refused(refusal))
+    app.add_exception_handler(AffectraError, lambda _, error: refused(Refusal(422, str(error))))
     app.add_exception_handler(ClientDisconnect, lambda *_: Response(status_code=400))
 
     async def answered(request: Request, answer: Answer, may_batch: bool) -> Response:

@@ -87,7 +87,7 @@ class Service:
         scratch: Path,
     ) -> Response:
         found = model.prediction(options).results(tables)
-        results = replace(found, rows=([named(row[0]), *row[1:]] for row in found.rows))
+        results = replace(found, rows=(list(map(named, row)) for row in found.rows))
         if asked.format == "json":
             return as_json(
                 {

@@ -22,11 +22,20 @@ class Segment(NamedTuple):
 
 
 def trimmed(samples: Floats) -> Segment:
-    """A short clip without the quiet at its ends."""
-    sounding = np.flatnonzero(sound_frames(samples))
-    first, last = (sounding[0], sounding[-1]) if len(sounding) else (0, len(samples))
-    first = max(first - _MARGIN, 0) * FRAME
-    return Segment(int(first), samples[first : (last + 1 + _MARGIN) * FRAME])
+    """A short clip without the quiet at its ends, or any long pause, which would sound sad."""
+    sounding = sound_frames(samples)
+    if not sounding.any():
+        return Segment(0, samples)
+    kept = np.convolve(_bridged(sounding), np.ones(2 * _MARGIN + 1))[_MARGIN:-_MARGIN] > 0
+    each = np.pad(kept.repeat(FRAME), (0, len(samples) % FRAME), "edge")
+    return Segment(int(each.argmax()), samples[each])
+
+
+def _bridged(active: Bools) -> Bools:
+    """With the short pauses between sounds counted as sound."""
+    for run in runs(active)[1:-1]:
+        active[run] |= run.stop - run.start <= _LONGEST_PAUSE
+    return active
 
 
 def utterances(
@@ -57,9 +66,7 @@ def _bounds(samples: Floats, active_frames: Callable[[Floats], Bools]) -> list[t
     """Each utterance's first frame and its end, with margins that never overlap."""
     if len(samples) < _SHORTEST * FRAME:
         return []
-    active, decibels = active_frames(samples), loudness(samples)
-    for run in runs(active)[1:-1]:
-        active[run] |= run.stop - run.start <= _LONGEST_PAUSE
+    active, decibels = _bridged(active_frames(samples)), loudness(samples)
     return [
         bound
         for run in runs(active)

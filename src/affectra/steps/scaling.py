@@ -9,6 +9,7 @@ import numpy as np
 from affectra.arrays import Floats
 from affectra.steps.base import IMAGINED_EXAMPLES, Step
 
+_NARROWEST = 0.01  # Of everyone's deviation, for one person's.
 _FURTHEST = 10  # Deviations. One wild value shouldn't outvote every other feature.
 
 
@@ -36,11 +37,12 @@ class Standardiser(Step):
 
     def adapted_to(self, values: Floats) -> Self:
         count, mean, variance = _moments(values)
-        own = 1 - np.exp(
-            -count / (1 + IMAGINED_EXAMPLES)
-        )  # A few rows move it only part of the way.
-        variance = own * variance + (1 - own) * self.deviation**2
-        return type(self)(own * mean + (1 - own) * self.mean, np.sqrt(variance))
+        # A few rows move it only part of the way, and one says nothing about a deviation.
+        own, sure = 1 - np.exp(
+            -np.array([count, (count - 1).clip(min=0)]) / (1 + IMAGINED_EXAMPLES)
+        )
+        ratio = (np.sqrt(variance) / self.deviation).clip(min=_NARROWEST)
+        return type(self)(own * mean + (1 - own) * self.mean, self.deviation * ratio**sure)
 
 
 def _moments(values: Floats) -> tuple[Floats, Floats, Floats]:

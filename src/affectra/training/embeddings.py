@@ -23,7 +23,7 @@ from affectra.version import __version__
 
 _VALUES_IN_A_CHUNK = 8_000_000  # Enough for most clips to find others of their length.
 _TEXTS_IN_A_CHUNK, _STEPS_IN_A_BATCH = 2048, 2048
-_REVISION = 2  # Raise it when a front end or an encoder computes something else.
+_REVISION = 3  # Raise it when a front end or an encoder computes something else.
 
 
 def embeddings(
