@@ -54,7 +54,7 @@ def _dense_eeg(data: Path, folder: Path, length: int) -> Path:
     raw.set_annotations(
         mne.Annotations(np.arange(0, length, 10), 10, np.resize(["a", "b"], -(-length // 10)))
     )
-    raw.save(folder / "a_raw.fif", verbose=False)
+    raw.save(folder / "a_raw.fif", overwrite=True, verbose=False)
     return folder / "a_raw.fif"
 
 

@@ -123,8 +123,11 @@ def test_adapting_takes_out_a_persons_offset(feature_rows, tmp_path):
     )
     assert adapted.metrics["accuracy"] > 0.9 > 0.8 > plain.metrics["accuracy"]
     model, new = affectra.train(rows[:90], recipe="linear", adapt="subject"), rows[-30:]
-    hits = [row["prediction"] == row["label"] for row in model.predict(new, baseline=new[:15])]
-    assert np.mean(hits) > 0.85
+    hits = [
+        np.mean([row["prediction"] == row["label"] for row in model.predict(new, baseline=own)])
+        for own in (new[:15], None)
+    ]
+    assert hits[0] > 0.8 > 0.5 > hits[1]
 
 
 def test_ids_clocks_and_codes_are_no_features(cli, feature_rows, saved, tmp_path):

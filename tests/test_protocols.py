@@ -182,3 +182,7 @@ def test_a_final_model_uses_every_row_and_keeps_a_lone_class_in_training():
 def test_an_impossible_protocol_is_refused(protocol, cause):
     with pytest.raises(AffectraError, match=cause):
         plan(splitter(), protocol)
+
+
+def test_emoji_tell_texts_apart():
+    assert len(set(copy_groups([f"omg {chr(0x1F600 + at)}" for at in range(40)]))) == 40

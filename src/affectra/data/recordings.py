@@ -4,7 +4,7 @@ import hashlib
 import math
 import os
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
@@ -73,6 +73,8 @@ class Excerpt:
     """The excerpt as its reader gave it, kept to spare a second reading."""
     hidden: frozenset[str] = frozenset()
     """Electrodes, bands or frames for the front end to leave out, to see what they are worth."""
+    prepared: Sequence[Any] = field(default=(), compare=False)
+    """What the front end made of all of it, kept while one part after another is hidden."""
 
     def __str__(self) -> str:
         name = f"'{self.source.name}'" if isinstance(self.source, Path) else "the array"

@@ -62,7 +62,7 @@ class Eeg(Scanner):
     def stretches(self, excerpt: Excerpt, timeline: bool) -> Iterator[Stretch]:
         recording, found = opened(excerpt), False
         blocks = microvolts(recording, excerpt, self.channels)
-        for spans, pieces in self.along(blocks, recording.rate):
+        for spans, pieces in excerpt.prepared or self.along(blocks, recording.rate):
             found = True
             yield Stretch(spans, self.without(pieces, excerpt.hidden))
         if not found:

@@ -20,7 +20,8 @@ _RARE = np.log(100)  # A word in one text of a hundred.
 _IGNORED = re.compile(r"['’]|https?://\S+|(?:^rt )?@\w+")  # A retweet is a copy.
 _BANDS, _HASHES_IN_A_BAND = 24, 3
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, kana, Han: a word a character.
-_WORD = re.compile(rf"[{_UNSPACED}]|(?:[^\W_{_UNSPACED}]|[\u0900-\u0dff])+")
+_EMOJI = "\u2600-\u27bf\U0001f300-\U0001faff"
+_WORD = re.compile(rf"[{_UNSPACED}{_EMOJI}]|(?:[^\W_{_UNSPACED}]|[\u0900-\u0dff])+")
 
 
 Bag = tuple[int, ...]

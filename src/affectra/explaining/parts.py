@@ -15,9 +15,10 @@ from affectra.data.recordings import Excerpt, Signal, Unusable
 from affectra.eeg.ready_made import read_sequence
 from affectra.errors import listed
 
-MOST_WORDS, MOST_PARTS, MOST_SECONDS = 200, 32, 300
+MOST_FEATURES, MOST_PARTS, MOST_SECONDS = 200, 32, 300
 MOST_CHARACTERS = 20_000
 _SHORTEST_STRETCH = 0.2
+_WORDS_READ = 100**2  # Each part costs a reading of the whole text.
 _WORD = re.compile(r"\w+(?:['’]\w+)*|[^\w\s]+")
 
 
@@ -49,7 +50,7 @@ def _words(text: str, front_end: Any) -> Variants:
     if len(text) > MOST_CHARACTERS:
         raise Unusable(f"over {MOST_CHARACTERS:,} characters, the limit for explaining")
     words = list(_WORD.finditer(text))
-    for first, last in _spans(len(words), MOST_WORDS):
+    for first, last in _spans(len(words), max(_WORDS_READ // max(len(words), 1), MOST_PARTS)):
         start, end = words[first].start(), words[last - 1].end()
         rest = Turn(f"{text[:start].rstrip()} {text[end:].lstrip()}", earlier_turns(text))
         yield Part("text", "word", text[start:end], 0, start, end), rest
@@ -73,6 +74,7 @@ def _stretches(excerpt: Excerpt, front_end: Any) -> Variants:
 
 
 def _channels_and_bands(excerpt: Excerpt, front_end: Any) -> Variants:
+    excerpt = replace(excerpt, prepared=list(front_end.stretches(excerpt, timeline=False)))
     for kind, names in (("channel", front_end.channels), ("band", front_end.bands)):
         for name in names:
             yield Part("eeg", kind, name, 0), replace(excerpt, hidden=frozenset([name]))
@@ -88,7 +90,7 @@ def _features(cell: Measures, front_end: Any) -> Variants:
         for name in names:
             hidden = [name in (column.band, *column.electrodes) for column in front_end.columns]
             yield Part("features", kind, name, 0), without(hidden)
-    for first, last in () if front_end.electrodes else _spans(len(cell.names), MOST_WORDS):
+    for first, last in () if front_end.electrodes else _spans(len(cell.names), MOST_FEATURES):
         own = np.isin(np.arange(len(cell.names)), range(first, last))
         yield Part("features", "feature", listed(cell.names[first:last], 2), 0), without(own)
 

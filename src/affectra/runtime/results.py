@@ -103,6 +103,8 @@ class Prediction:
             found = self._kept_answers(block, kept) if kept else self.answers(block)
             return [block[at].cells + cells for at, cells in found]
 
+        if stack.n_rows == 1 and not self.timeline:
+            return chain.from_iterable(map(answered, groups()))
         # Two blocks at a time: one is read and prepared while the cores run the other.
         return chain.from_iterable(in_threads(answered, groups(), threads=2, ahead=2))
 
