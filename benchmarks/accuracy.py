@@ -17,8 +17,9 @@ from affectra.data.examples import Examples
 from affectra.data.targets import Targets
 from affectra.evaluation.metrics import Outcome
 from affectra.evaluation.protocols import plan
-from affectra.evaluation.result import Score, Tested
+from affectra.evaluation.result import Score
 from affectra.evaluation.splitter import Splitter
+from affectra.evaluation.tested import Tested
 from affectra.experiments.folds import run_folds
 from affectra.experiments.preparation import Study
 from affectra.progress import log

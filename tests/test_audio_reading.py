@@ -7,7 +7,8 @@ import soxr
 from audio import RATE, encode, quiet, voice
 
 from affectra import AffectraError, Layout, errors
-from affectra.data.recordings import Excerpt, Signal, Unusable
+from affectra.data.recordings import Excerpt, Unusable
+from affectra.data.signals import Signal
 from affectra.speech.reading import audio_blocks
 
 SPEECH = voice(seconds=3)

@@ -10,8 +10,8 @@ from audio import RATE, voice
 from scipy.signal import resample_poly
 
 import affectra
-from affectra.data.recordings import Signal
 from affectra.data.samples import eeg
+from affectra.data.signals import Signal
 from affectra.text.augmenters import AUGMENTERS, synonyms
 
 

@@ -10,8 +10,8 @@ import soundfile
 from audio import RATE, quiet, voice
 
 import affectra
-from affectra.data.recordings import Signal
 from affectra.data.samples import eeg, write_example
+from affectra.data.signals import Signal
 
 
 @pytest.fixture(scope="module")

@@ -176,6 +176,8 @@ def test_bundles_of_every_released_format_still_predict_the_same(request, monkey
         model = affectra.load(folder)
         monkeypatch.chdir(folder.parent)
         names = list(expected[0])
-        given = names[: next(at for at, name in enumerate(names) if name.startswith("predict"))]
+        given = names[
+            : next(at for at, name in enumerate(names) if name.startswith(("predict", "missing")))
+        ]
         rows = model.predict([{name: row[name] for name in given} for row in expected])
         assert rows == [pytest.approx(row, abs=0.01) for row in expected]

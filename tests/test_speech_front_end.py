@@ -7,7 +7,8 @@ import soundfile
 from audio import RATE, music, noise, quiet, voice
 from transformers import WhisperFeatureExtractor
 
-from affectra.data.recordings import Excerpt, Signal
+from affectra.data.recordings import Excerpt
+from affectra.data.signals import Signal
 from affectra.speech.augmentation import augmented
 from affectra.speech.cleaning import denoised
 from affectra.speech.front_end import Speech

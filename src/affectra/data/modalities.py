@@ -14,10 +14,9 @@ from affectra.data.recordings import (
     RECORDING_SUFFIXES,
     Excerpt,
     ExcerptReader,
-    Signal,
-    is_mne,
     named_file,
 )
+from affectra.data.signals import Signal, is_mne
 from affectra.data.table import Row, Table, cell_text
 from affectra.errors import AffectraError
 

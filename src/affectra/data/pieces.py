@@ -1,7 +1,7 @@
 """The seam between a modality and a model: rows go in, pieces come out."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
@@ -194,6 +194,18 @@ class FrontEnd(Protocol):
 
     @classmethod
     def load(cls, folder: Path, settings: Mapping[str, Any]) -> Self: ...
+
+
+@dataclass(frozen=True)
+class Stateless:
+    """A front end that is nothing but its settings."""
+
+    def save(self, folder: Path) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def load(cls, folder: Path, settings: Mapping[str, Any]) -> Self:
+        return cls(**settings)
 
 
 class Trained(Protocol):

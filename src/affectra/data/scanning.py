@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import ClassVar, Generic, NamedTuple, TypeVar
 
-from affectra.data.pieces import OK, Inputs, Pieces
+from affectra.data.pieces import OK, Inputs, Pieces, Stateless
 from affectra.data.recordings import Excerpt, Unusable
 from affectra.threads import in_threads
 
@@ -43,7 +43,7 @@ class Scan(Generic[T]):
         return Counter(self.span_status).most_common(1)[0][0]
 
 
-class Scanner:
+class Scanner(Stateless):
     modalities: ClassVar[tuple[str, ...]]
     windowed: ClassVar[bool] = False
     """Whether pieces are windows of one length, each of which is an example in its own right."""

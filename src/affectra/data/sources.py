@@ -9,7 +9,8 @@ from pathlib import Path
 
 from affectra.data.readers import SUFFIXES, Source, read_table
 from affectra.data.readers.memory import column_table
-from affectra.data.recordings import HEADSET_TEXT, RECORDING_SUFFIXES, VIDEOS, is_array_with_rate
+from affectra.data.recordings import HEADSET_TEXT, RECORDING_SUFFIXES, VIDEOS
+from affectra.data.signals import is_array_with_rate
 from affectra.data.table import Layout, Table
 from affectra.errors import AffectraError, counted, listed
 from affectra.progress import log

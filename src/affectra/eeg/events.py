@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from affectra.data.modalities import read_cells
-from affectra.data.recordings import Annotation, Excerpt, Unusable
+from affectra.data.recordings import Excerpt, Unusable
+from affectra.data.signals import Annotation
 from affectra.data.table import Row, Table
 from affectra.eeg.reading import opened
 from affectra.eeg.recording import is_break

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from affectra.arrays import Array
-from affectra.data.recordings import UNREADABLE, Annotation, Unusable, mne_annotations, typed_names
+from affectra.data.recordings import UNREADABLE, Unusable
+from affectra.data.signals import Annotation, mne_annotations, typed_names
 from affectra.eeg.clock import Clock
 from affectra.eeg.electrodes import eeg_channels
 from affectra.eeg.recording import Recording, Run

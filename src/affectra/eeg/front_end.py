@@ -1,10 +1,9 @@
 """The front end for EEG: blocks of samples to clean windows, in the form that a model reads."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -143,10 +142,3 @@ class Eeg(Scanner):
         }
         parts = [compute[kind]() for kind in self.kinds]
         return np.concatenate([part.reshape(len(windows), -1) for part in parts], axis=1)
-
-    def save(self, folder: Path) -> dict[str, Any]:
-        return asdict(self)
-
-    @classmethod
-    def load(cls, folder: Path, settings: Mapping[str, Any]) -> Self:
-        return cls(**settings)

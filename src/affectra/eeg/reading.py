@@ -6,14 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from affectra.data.recordings import (
-    HEADSET_TEXT,
-    UNREADABLE,
-    Excerpt,
-    Signal,
-    Unusable,
-    existing,
-)
+from affectra.data.recordings import HEADSET_TEXT, UNREADABLE, Excerpt, Unusable, existing
+from affectra.data.signals import Signal
 from affectra.data.table import Layout
 from affectra.eeg.electrodes import eeg_channels, plain_name, positions_of
 from affectra.eeg.formats import read_with_mne, read_xdf

@@ -1,18 +1,18 @@
 """The front ends for features that were computed elsewhere: columns of a table, or sequences."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from affectra.arrays import Floats
-from affectra.data.pieces import OK, Inputs, Pieces
-from affectra.data.recordings import UNREADABLE, Excerpt, Signal, Unusable, existing
+from affectra.data.pieces import OK, Inputs, Pieces, Stateless
+from affectra.data.recordings import UNREADABLE, Excerpt, Unusable, existing
 from affectra.data.scanning import NO_RECORDING
+from affectra.data.signals import Signal
 from affectra.eeg.columns import Column, masked
 from affectra.eeg.electrodes import electrodes_named
 from affectra.eeg.features import STANDARD_BANDS
@@ -29,7 +29,7 @@ def column_named(name: str) -> Column:
 
 
 @dataclass(frozen=True)
-class Features:
+class Features(Stateless):
     kind: ClassVar[str] = "features"
     modalities: ClassVar[tuple[str, ...]] = ("features",)
 
@@ -59,16 +59,9 @@ class Features:
             values = values[:, None, [position[name] for name in self.names]]
         return Pieces.of(values, [OK if cell else NO_FEATURES for cell in cells])
 
-    def save(self, folder: Path) -> dict[str, Any]:
-        return asdict(self)
-
-    @classmethod
-    def load(cls, folder: Path, settings: Mapping[str, Any]) -> Self:
-        return cls(**settings)
-
 
 @dataclass(frozen=True)
-class Sequences:
+class Sequences(Stateless):
     kind: ClassVar[str] = "sequence"
     modalities: ClassVar[tuple[str, ...]] = ("sequence",)
 
@@ -95,13 +88,6 @@ class Sequences:
                 change = np.abs(np.diff(steps, axis=0, prepend=np.nan))
                 values.append(np.c_[steps, change] if self.changes else steps)
         return Pieces.of(values, status)
-
-    def save(self, folder: Path) -> dict[str, Any]:
-        return asdict(self)
-
-    @classmethod
-    def load(cls, folder: Path, settings: Mapping[str, Any]) -> Self:
-        return cls(**settings)
 
 
 def read_sequence(cell: Excerpt | None) -> tuple[Floats, str]:

@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from affectra.arrays import Array, Floats
-from affectra.data.recordings import AFTER_THE_END, Annotation, Unusable
+from affectra.data.recordings import AFTER_THE_END, Unusable
+from affectra.data.signals import Annotation
 from affectra.eeg.electrodes import plain_names
 
 LOWEST_RATE, HIGHEST_RATE, MOST_CHANNELS = 50, 50_000, 1024

@@ -108,7 +108,7 @@ def _cross_validation(splitter: Splitter, asked: str | None, n_folds: int) -> Pl
 
 def _weaker_claim(splitter: Splitter, held_out: str, asked: bool) -> list[Finding]:
     """Say which groups lie on both sides, and so what the score doesn't show."""
-    stronger = ROLES[: list(_NAME).index(held_out)]
+    stronger = ROLES[: list(_NAME).index(held_out)] + ("file",) * (asked and held_out == "copy")
     shared = next((role for role in stronger if role in splitter.groupings), None)
     if shared is None:
         return []

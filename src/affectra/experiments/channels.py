@@ -14,8 +14,8 @@ from affectra.errors import AffectraError
 from affectra.evaluation.findings import Finding
 from affectra.evaluation.metrics import MAIN_METRIC, Outcome
 from affectra.evaluation.protocols import plan
-from affectra.evaluation.result import Tested
 from affectra.evaluation.splitter import NO_ROWS, Plan, Splitter
+from affectra.evaluation.tested import Tested
 from affectra.experiments.folds import run_folds
 from affectra.experiments.preparation import Study
 from affectra.progress import log, quietly

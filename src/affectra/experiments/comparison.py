@@ -11,9 +11,10 @@ from affectra.data.examples import Examples
 from affectra.evaluation.findings import Finding
 from affectra.evaluation.metrics import MAIN_METRIC
 from affectra.evaluation.protocols import plan
-from affectra.evaluation.result import Score, Tested
+from affectra.evaluation.result import Score
 from affectra.evaluation.splitter import Plan, Splitter
 from affectra.evaluation.statistics import SIGNIFICANCE, holm, paired_test, repeated_anova
+from affectra.evaluation.tested import Tested
 from affectra.experiments.folds import Run, run_all
 from affectra.experiments.preparation import Study
 from affectra.recipes import baseline_for

@@ -7,8 +7,9 @@ import numpy as np
 
 from affectra.data.examples import Examples
 from affectra.evaluation.protocols import plan
-from affectra.evaluation.result import Evaluation, Tested
+from affectra.evaluation.result import Evaluation
 from affectra.evaluation.splitter import Fold, Plan, Splitter
+from affectra.evaluation.tested import Tested
 from affectra.experiments.folds import run_folds
 from affectra.experiments.preparation import Study
 from affectra.progress import log

@@ -16,8 +16,9 @@ from affectra.evaluation import fingerprints
 from affectra.evaluation.findings import Finding
 from affectra.evaluation.metrics import Outcome
 from affectra.evaluation.protocols import final_plan
-from affectra.evaluation.result import Evaluation, Tested
+from affectra.evaluation.result import Evaluation
 from affectra.evaluation.splitter import NO_ROWS, Fold, Splitter
+from affectra.evaluation.tested import Tested
 from affectra.experiments.preparation import Study
 from affectra.progress import log
 from affectra.recipes.base import Recipe

@@ -13,10 +13,9 @@ import numpy as np
 from affectra.arrays import Array
 from affectra.cache import Cache
 from affectra.cluster import spread
-from affectra.data.scanning import is_windowed
 from affectra.evaluation.metrics import Outcome
-from affectra.evaluation.result import Tested
 from affectra.evaluation.splitter import NO_ROWS, Fold, Plan
+from affectra.evaluation.tested import Tested
 from affectra.progress import log
 from affectra.training.learner import Learner
 from affectra.version import __version__
@@ -118,7 +117,7 @@ def _answers(shared: tuple[Sequence[Learner[Any]], Plan], job: tuple[int, int]) 
     outputs = {_VIEW + name: view.by_row() for name, view in fitted.views(fold.test).items()}
     extras = {"seconds": seconds, "thresholds": np.array(fitted.calibration.thresholds or 0.5)}
     extras["history"] = np.array(fitted.history)
-    if is_windowed(fitted.front_end) and not outputs:
+    if fitted.is_windowed:
         outputs["windows"], extras["owners"] = scores.outputs, fold.test[scores.rows]
     outputs["rows"], task = scores.filled(), learner.examples.targets.task
     return extras | {name: fitted.calibration.estimates(own, task) for name, own in outputs.items()}

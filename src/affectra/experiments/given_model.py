@@ -19,8 +19,9 @@ from affectra.evaluation.given import NEGLIGIBLE_LEAK
 from affectra.evaluation.matching import Matching
 from affectra.evaluation.metrics import Outcome
 from affectra.evaluation.protocols import final_plan, plan
-from affectra.evaluation.result import Evaluation, Tested
+from affectra.evaluation.result import Evaluation
 from affectra.evaluation.splitter import Splitter
+from affectra.evaluation.tested import Tested
 from affectra.experiments.folds import run_folds
 from affectra.experiments.preparation import Study
 from affectra.progress import log, progress_bar

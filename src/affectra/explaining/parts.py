@@ -11,7 +11,8 @@ from msgspec import Struct
 
 from affectra.data.dialogue import Turn, earlier_turns
 from affectra.data.features import Measures
-from affectra.data.recordings import Excerpt, Signal, Unusable
+from affectra.data.recordings import Excerpt, Unusable
+from affectra.data.signals import Signal
 from affectra.eeg.ready_made import read_sequence
 from affectra.errors import listed
 

@@ -9,7 +9,8 @@ from sklearn.metrics import precision_recall_curve, roc_curve
 from affectra.arrays import members
 from affectra.errors import shortened
 from affectra.evaluation.metrics import MAIN_METRIC, Outcome
-from affectra.evaluation.result import Evaluation, Tested
+from affectra.evaluation.result import Evaluation
+from affectra.evaluation.tested import Tested
 from affectra.report import figures
 from affectra.report.figures import Figure
 from affectra.report.page import Page

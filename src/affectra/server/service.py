@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from starlette.datastructures import UploadFile
@@ -25,7 +25,16 @@ from affectra.server.uploads import Uploads
 _JSON = msgspec.json.Encoder(enc_hook=str)
 _TEXTS_IN_A_SMALL_REQUEST, _CHARACTERS_IN_A_SMALL_REQUEST = 32, 8000
 
-Answer = Callable[[Model, Options, Sequence[Table], Asked, Callable[[Any], Any], Path], Response]
+
+class Job(NamedTuple):
+    model: Model
+    options: Options
+    tables: Sequence[Table]
+    format: str
+    uploads: Uploads
+
+
+Answer = Callable[[Job], Response]
 
 
 def as_json(content: Any) -> Response:
@@ -69,52 +78,26 @@ class Service:
                 tables = (
                     uploads.tables(layout, model.modalities, asked.timeline) if files else typed
                 )
-
-                def named(cell: Any) -> Any:
-                    return uploads.names.get(cell, cell) if isinstance(cell, str) else cell
-
-                return answer(model, options, tables, asked, named, Path(scratch))
+                return answer(Job(model, options, tables, asked.format, uploads))
             except AffectraError as error:
                 raise Refusal(422, uploads.renamed(str(error))) from None
 
-    def predictions(
-        self,
-        model: Model,
-        options: Options,
-        tables: Sequence[Table],
-        asked: Asked,
-        named: Callable[[Any], Any],
-        scratch: Path,
-    ) -> Response:
-        found = model.prediction(options).results(tables)
-        results = replace(found, rows=(list(map(named, row)) for row in found.rows))
-        if asked.format == "json":
-            return as_json(
-                {
-                    "predictions": [
-                        dict(zip(results.columns, row, strict=True)) for row in results.rows
-                    ]
-                }
-            )
-        write_file(results, path := scratch / f"labelled.{asked.format}")
+    def predictions(self, job: Job) -> Response:
+        found = job.model.prediction(job.options).results(job.tables)
+        results = replace(found, rows=(list(map(job.uploads.own_name, row)) for row in found.rows))
+        if job.format == "json":
+            rows = [dict(zip(results.columns, row, strict=True)) for row in results.rows]
+            return as_json({"predictions": rows})
+        write_file(results, path := job.uploads.folder / f"labelled.{job.format}")
         headers = {"Content-Disposition": f"attachment; filename={path.name}"}
         return Response(path.read_bytes(), media_type="application/octet-stream", headers=headers)
 
-    def explanations(
-        self,
-        model: Model,
-        options: Options,
-        tables: Sequence[Table],
-        asked: Asked,
-        named: Callable[[Any], Any],
-        scratch: Path,
-    ) -> Response:
-        if sum(table.n_rows for table in tables) > self.limits.rows_explained:
+    def explanations(self, job: Job) -> Response:
+        if sum(table.n_rows for table in job.tables) > self.limits.rows_explained:
             raise too_much("rows to explain", self.limits.rows_explained)
-        found = explanations(model.scorer, tables)
-        return as_json(
-            {"explanations": [each.to_dict() | {"input": named(each.input)} for each in found]}
-        )
+        found = explanations(job.model.scorer, job.tables)
+        rows = [each.to_dict() | {"input": job.uploads.own_name(each.input)} for each in found]
+        return as_json({"explanations": rows})
 
     def _model(self, asked: Asked, kinds: Sequence[str]) -> Model:
         """The one named, or else the first that reads the likeliest kind of input."""

@@ -31,7 +31,7 @@ class Uploads:
     """Each is saved in `folder` under a number, and gets its own name back in what is sent."""
 
     def __init__(self, files: Sequence[UploadFile], folder: Path, limits: Limits) -> None:
-        self.limits, self.names = limits, dict[str, str]()
+        self.folder, self.limits, self.names = folder, limits, dict[str, str]()
         for number, file in enumerate(files):
             name = PureWindowsPath(file.filename or "").name
             if (suffix := Path(name).suffix.lower()) not in _ACCEPTED:
@@ -67,6 +67,9 @@ class Uploads:
         ):
             raise too_much("seconds of recordings", self.limits.seconds)
         return [replace(table, name=self.names.get(table.name, table.name)) for table in tables]
+
+    def own_name(self, cell: object) -> object:
+        return self.names.get(cell, cell) if isinstance(cell, str) else cell
 
     def renamed(self, message: str) -> str:
         for path, name in self.names.items():

@@ -8,7 +8,8 @@ from typing import Any
 import av
 import numpy as np
 
-from affectra.data.recordings import AFTER_THE_END, UNREADABLE, Excerpt, Signal, Unusable
+from affectra.data.recordings import AFTER_THE_END, UNREADABLE, Excerpt, Unusable
+from affectra.data.signals import Signal
 from affectra.speech.decoding import SAMPLES_IN_A_BLOCK, SECONDS_MISSED, TRUNCATED
 
 # Playlists are left out, since they name other files and addresses.

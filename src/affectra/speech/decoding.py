@@ -9,7 +9,8 @@ from typing import BinaryIO
 
 import soundfile
 
-from affectra.data.recordings import CONTAINERS, UNREADABLE, Excerpt, Signal, Unusable, existing
+from affectra.data.recordings import CONTAINERS, UNREADABLE, Excerpt, Unusable, existing
+from affectra.data.signals import Signal
 from affectra.errors import has_extra, require_extra
 
 TRUNCATED = "truncated file"

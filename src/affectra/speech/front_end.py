@@ -1,10 +1,9 @@
 """The front end for speech: a recording to levelled utterances, in an encoder's form."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from itertools import chain
-from pathlib import Path
-from typing import Any, ClassVar, Literal, Self
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -92,13 +91,6 @@ class Speech(Scanner):
         if self.speech_only and not has_voice(samples):
             raise Unusable(NO_SPEECH)
         return trimmed(samples)
-
-    def save(self, folder: Path) -> dict[str, Any]:
-        return asdict(self)
-
-    @classmethod
-    def load(cls, folder: Path, settings: Mapping[str, Any]) -> Self:
-        return cls(**settings)
 
 
 def read_opening(blocks: Iterator[Floats]) -> Floats:

@@ -7,7 +7,8 @@ import numpy as np
 import soxr
 
 from affectra.arrays import Array, Floats
-from affectra.data.recordings import Excerpt, Signal, Unusable
+from affectra.data.recordings import Excerpt, Unusable
+from affectra.data.signals import Signal
 from affectra.speech import RATE
 from affectra.speech.decoding import SAMPLES_IN_A_BLOCK, decoded
 

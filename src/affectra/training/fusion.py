@@ -41,6 +41,10 @@ class FittedFusion(Fitted):
     fuser: Fuser
     network: Trained | None
 
+    @property
+    def is_windowed(self) -> bool:
+        return False
+
     def streams(self, rows: Ints) -> Streams:
         return streams_in(readings_of(self.members, rows), self.fuser.widths)
 

@@ -42,6 +42,11 @@ class Fitted:
     views: Callable[[Ints], dict[str, Scores]] = lambda rows: {}
     """A fused model's scores with each subset of its modalities, and with each shuffled."""
 
+    @property
+    def is_windowed(self) -> bool:
+        """Whether it scores windows, each of which is an example in its own right."""
+        return is_windowed(self.front_end)
+
 
 class Learner(Generic[R]):
     keeps_tokens = False
@@ -114,7 +119,7 @@ class Learner(Generic[R]):
         held, targets = adapted(held, rows), self.examples.targets[rows]
         if not len(held.rows):
             calibration = Calibration()
-        elif is_windowed(fitted.front_end):  # Recordings are too few, and a timeline shows windows.
+        elif fitted.is_windowed:  # Recordings are too few, and a timeline shows windows.
             calibration = fit_calibration(held.outputs, targets[held.rows])
         else:
             calibration = fit_calibration(held.by_row()[held.present], targets[held.present])

@@ -1,9 +1,10 @@
 """The front end for video: a few frames, evenly spread, in an image encoder's form."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -64,7 +65,7 @@ class Video(Scanner):
         if excerpt.start and excerpt.start >= duration:
             raise Unusable(AFTER_THE_END)
         edges = np.linspace(excerpt.start, min(excerpt.end, duration), self.frames + 1).tolist()
-        spans, images, frame = list(zip(edges, edges[1:], strict=False)), [], None  # noqa: RUF007
+        spans, images, frame = list(pairwise(edges)), [], None
         frames = container.decode(stream)
         for start, end in spans:
             wanted = origin + (start + end) / 2
@@ -90,10 +91,3 @@ class Video(Scanner):
             pixels[top : top + self.size, left : left + self.size], frame.rotation // 90
         )
         return np.asarray((square / np.float32(255) - _MEAN) / _DEVIATION).transpose(2, 0, 1)[None]
-
-    def save(self, folder: Path) -> dict[str, Any]:
-        return asdict(self)
-
-    @classmethod
-    def load(cls, folder: Path, settings: Mapping[str, Any]) -> Self:
-        return cls(**settings)

@@ -16,7 +16,7 @@ from affectra.data.columns import named_column
 from affectra.data.corpora.files import Row, matching, matlab
 from affectra.data.numbers import read_matrix
 from affectra.data.readers import read_table
-from affectra.data.recordings import Signal
+from affectra.data.signals import Signal
 from affectra.data.table import Layout, names_in
 from affectra.errors import AffectraError
 

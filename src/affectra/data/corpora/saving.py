@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from affectra.atomic import replacing
-from affectra.data.recordings import Signal
+from affectra.data.signals import Signal
 
 
 class FileNamer:

@@ -15,7 +15,7 @@ from affectra.data.readers.delimited import likeliest_dialect, read_delimited
 from affectra.data.readers.lines import read_document, read_lines
 from affectra.data.readers.memory import mne_rows, read_items
 from affectra.data.readers.records import read_json
-from affectra.data.recordings import is_array_with_rate, is_mne
+from affectra.data.signals import is_array_with_rate, is_mne
 from affectra.data.table import Layout, Table
 from affectra.errors import AffectraError, listed
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from affectra.data.frames import series_cells
 from affectra.data.readers.records import records_table
-from affectra.data.recordings import as_signal, is_mne, mne_signal
+from affectra.data.signals import as_signal, is_mne, mne_signal
 from affectra.data.table import Layout, Table
 from affectra.errors import AffectraError, shortened
 
