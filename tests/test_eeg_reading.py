@@ -59,6 +59,7 @@ FILES = {
     "volts": lines(MUSE, TIMES, *WAVES.T * 1e-6),
     "millivolts": lines(MUSE, TIMES, *WAVES.T * 1e-3),
     "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "decimal commas but for the times": re.sub(r"(;-?\d+)\.", r"\1,", CLEAN.replace(",", ";")),
     "utf-16 with tabs": CLEAN.replace(",", "\t").encode("utf-16"),
     "a title and empty rows": "My study\n\n" + CLEAN.replace("\n", "\r\n\r\n", 9),
     "a cut last line": CLEAN + "1700000008.0,1.",

@@ -92,7 +92,16 @@ def read_matrix(
 ) -> Floats:
     """Rows with a cell for each name: (n_rows, n_names)."""
     cells = [None if cell == "" else cell for row in rows for cell in row]
-    values = read_numbers(
-        cells, lambda at: (place(at // len(names)), names[at % len(names)]), finite
-    )
+    try:
+        values = read_numbers(
+            cells, lambda at: (place(at // len(names)), names[at % len(names)]), finite
+        )
+    except AffectraError:
+        if len(names) == 1:
+            raise
+        # A program may write its times with a point, and its values as the user's country does.
+        columns = zip(zip(*rows, strict=True), names, strict=True)
+        return np.hstack(
+            [read_matrix(list(zip(own)), [name], place, finite) for own, name in columns]
+        )
     return values.reshape(len(rows), len(names))

@@ -11,6 +11,7 @@ from affectra.experiments.channels import ChannelRanking
 from affectra.experiments.comparison import Comparison
 from affectra.experiments.reproduction import Reproduction
 from affectra.explaining.occlusion import Explanation
+from affectra.progress import log
 from affectra.report import figures, wording
 from affectra.report.evaluation_page import evaluation_page
 from affectra.report.looks import explanation_verdict
@@ -35,6 +36,7 @@ def training_reporter(
     """A bundle gets passed around, so its report quotes nothing. One at `full` does."""
 
     def report(path: Path, result: Evaluation, maps: Sequence[Any]) -> None:
+        log.info("%s", wording.verdict(result))
         evaluation_page(result, maps, quotes=False).save(path)
         if full:
             evaluation_page(result, maps).save(Path(full))

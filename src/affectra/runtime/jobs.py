@@ -1,6 +1,7 @@
 """Long predictions: going on after a kill, and running on Ray Data."""
 
 import hashlib
+import logging
 import os
 import pickle
 from collections.abc import Callable, Iterator, Sequence
@@ -43,6 +44,7 @@ def rows_from_ray(
     ]
     if not shards:
         return
+    logging.getLogger(ray.data.__name__).setLevel(logging.ERROR)
     context = ray.data.DataContext.get_current()
     context.execution_options.preserve_order = True
     context.enable_progress_bars = context.print_on_execution_start = False
