@@ -62,11 +62,13 @@ def test_no_model_of_eeg_is_bundled(cli, eeg_table, what):
     assert "affectra train" in run.err
 
 
-def test_memory_does_not_grow_with_the_recording(eeg_model, saved):
+def test_memory_does_not_grow_with_the_recording(eeg_model, tmp_path):
     def peak(repeats):
-        path = saved("TP9,AF7,AF8,TP10" + lines("", *WAVES.T) * repeats)
+        raw_of(np.tile(WAVES, (repeats, 1))).save(
+            path := tmp_path / f"{repeats}_raw.fif", verbose=False
+        )
         tracemalloc.start()
-        eeg_model.predict(path, rate=256)
+        eeg_model.predict(path)
         most = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return most

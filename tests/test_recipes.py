@@ -162,7 +162,7 @@ def test_it_adds_the_columns_of_its_task_and_keeps_an_empty_row(case):
         "regression": {"predicted_rank": pytest.approx(100, abs=100), "status": "ok"},
     }[case.model.task]
     assert {name: good[name] for name in expected} == expected
-    assert set(empty.values()) - {"", None} == {empty["status"]} != {"ok"}
+    assert set(empty.values()) - {"", None, empty.get("missing")} == {empty["status"]} != {"ok"}
 
 
 @pytest.mark.parametrize(

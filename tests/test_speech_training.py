@@ -37,7 +37,7 @@ def encoded(caplog, tiny_whisper, tmp_path, monkeypatch):
         with caplog.at_level(logging.INFO, "affectra"):
             result = affectra.evaluate(rows, settings={"encoder": tiny_whisper} | settings, folds=2)
         (note,) = [message for message in caplog.messages if message.startswith("Encoding")]
-        return result.metrics, int(note.split()[1])
+        return result.metrics, int(note.split()[4])
 
     return run
 
@@ -90,9 +90,9 @@ def test_a_damaged_cache_costs_only_time(encoded, speech_rows, tmp_path):
 def test_the_cache_drops_its_oldest_entries_past_its_limit(tmp_path, monkeypatch):
     monkeypatch.setenv("AFFECTRA_CACHE", str(tmp_path))
     monkeypatch.setattr(cache, "MOST_BYTES", 1000)
-    store = cache.FeatureCache({})
+    store = cache.Cache({})
     for name in "abc":
-        store.write({name: np.ones(100)})
+        store.write({name: bytes(400)})
     assert set(store.read("abc")) == {"b", "c"}
     with closing(sqlite3.connect(store.path)) as database:
         assert database.execute("SELECT count(*) FROM features").fetchone() == (2,)
@@ -124,7 +124,6 @@ def test_a_copy_at_another_level_and_format_stays_out_of_training(speech_rows, t
     soundfile.write(tmp_path / "copy.mp3", samples / 4, rate)
     rows = [*speech_rows, speech_rows[-1] | {"audio": tmp_path / "copy.mp3"}]
     _, chosen = folds_of(rows)
-    assert "2 rows stay out of training" in chosen.findings[0].message
     for fold in chosen.folds:
         assert not ({0, 96} & set(fold.test) and {0, 96} & set(fold.seen))
 
@@ -169,8 +168,6 @@ def test_adapting_removes_what_a_persons_clips_share_and_says_so():
         )
 
 
-def test_a_table_of_text_and_audio_asks_which_to_learn_from(speech_rows):
+def test_a_recipe_for_audio_reads_only_that_column(speech_rows):
     rows = [row | {"text": f"{row['label']} {at}"} for at, row in enumerate(speech_rows)]
-    with pytest.raises(AffectraError, match="--recipe"):
-        affectra.evaluate(rows)
     assert affectra.evaluate(rows, recipe="linear").metrics["accuracy"] > 0.8

@@ -6,7 +6,7 @@ import numpy as np
 
 from affectra.arrays import Floats, Ints, members, numbered
 from affectra.data.dialogue import earlier_turns
-from affectra.data.examples import Examples
+from affectra.data.examples import Examples, content_of
 from affectra.data.recordings import Excerpt
 from affectra.evaluation.copies import copy_groups, linked
 from affectra.evaluation.twins import twin_subjects
@@ -85,15 +85,20 @@ def _shared_files(examples: Examples) -> list[Hashable]:
 
 
 def _copies(examples: Examples) -> Ints:
-    """A copy matches in every modality, and follows the same turn."""
+    """A copy matches in every modality, and follows the same turn.
+
+    Where screening hasn't found a modality's near copies, its exact ones count.
+    """
     matches = [
-        numbered(cells) for role, cells in examples.groups.items() if role.startswith("copy")
+        numbered(examples.groups.get(f"copy-{modality}") or map(content_of, cells))
+        for modality, cells in examples.inputs.items()
+        if modality != "text"
     ]
     if texts := examples.inputs.get("text"):
         before = ["".join(earlier_turns(text)[-1:]) for text in texts]
         # Beside a recording, even a stock phrase or no text at all agrees with its like.
         matches.append(copy_groups(texts, before if any(before) else None, stock=not matches))
-    return numbered(zip(*matches, strict=True)) if matches else np.arange(len(examples))
+    return numbered(zip(*matches, strict=True))
 
 
 def merged(groupings: Sequence[Ints]) -> Ints:

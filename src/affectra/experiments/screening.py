@@ -65,11 +65,6 @@ def _with_copies(examples: Examples, names: Iterable[object]) -> Examples:
     return replace(examples, groups={**examples.groups, f"copy-{modality}": list(map(str, names))})
 
 
-def _with_exact_copies(examples: Examples) -> Examples:
-    (cells,) = examples.inputs.values()
-    return _with_copies(examples, (cell and cell.digest() for cell in cells))
-
-
 def _text(examples: Examples, recipe: Recipe) -> Screened:
     texts = examples.inputs["text"]
     traits = {"the text's length": list(map(len, texts))}
@@ -137,18 +132,16 @@ def _features(examples: Examples, recipe: Recipe) -> Screened:
         for at in np.flatnonzero(whole) if whole.sum() <= _MOST_WHOLE_COLUMNS else ():
             traits[f"the column '{cells[0].names[at]}'"] = [cell.values[at] for cell in cells]
     status = [OK if cell else NO_FEATURES for cell in cells]
-    return replace(_with_exact_copies(examples), notes=traits), status
+    return replace(examples, notes=traits), status
 
 
 def _sequence(examples: Examples, recipe: Recipe) -> Screened:
-    return _with_exact_copies(examples), [
-        read_sequence(cell)[1] for cell in examples.inputs["sequence"]
-    ]
+    return examples, [read_sequence(cell)[1] for cell in examples.inputs["sequence"]]
 
 
 def _video(examples: Examples, recipe: Recipe) -> Screened:
     scans = in_threads(partial(Video(frames=1).scan, work=len), examples.inputs["video"])
-    return _with_exact_copies(examples), [scan.status for scan in scans]
+    return examples, [scan.status for scan in scans]
 
 
 _SCREENS: dict[str, Callable[[Examples, Recipe], Screened]] = {
