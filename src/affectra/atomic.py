@@ -3,6 +3,7 @@
 import os
 import shutil
 import tempfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,7 +16,7 @@ def replacing(target: Path) -> Iterator[Path]:
     """Yield a path to write a file or folder at. It becomes `target` if the block succeeds."""
     target = target.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=DRAFT_PREFIX, dir=target.parent) as scratch:
+    with tempfile.TemporaryDirectory(prefix=_prefix(target), dir=target.parent) as scratch:
         draft = Path(scratch, "new" + target.suffix)
         yield draft
         _flush(draft)
@@ -25,6 +26,17 @@ def replacing(target: Path) -> Iterator[Path]:
             _swap_folders(draft, target, aside=Path(scratch, "old"))
         else:
             draft.replace(target)
+
+
+def remove_drafts(target: Path) -> None:
+    """Those that killed runs left beside it."""
+    target = target.resolve()
+    for draft in target.parent.glob(f"{_prefix(target)}*"):
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _prefix(target: Path) -> str:
+    return f"{DRAFT_PREFIX}{zlib.crc32(os.fsencode(target.name)):08x}-"
 
 
 def _flush(path: Path) -> None:

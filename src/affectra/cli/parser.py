@@ -141,9 +141,7 @@ def _stream(command: ArgumentParser) -> None:
     add = command.add_argument
     add("--model", required=True, metavar="DIR", help="a model of raw EEG")
     add("--lsl", required=True, metavar="NAME", help="the stream's name")
-    add(
-        "--wait", type=float, default=float("inf"), metavar="S", help="stop if it is gone this long"
-    )
+    add("--wait", type=float, metavar="S", help="stop if it is gone for this long")
 
 
 def _inspect(command: ArgumentParser) -> None:

@@ -1,5 +1,6 @@
 """EEG from Lab Streaming Layer, as the same blocks that a file gives."""
 
+import math
 import time
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -15,7 +16,7 @@ from affectra.eeg.units import MICROVOLTS_IN, unit_of
 from affectra.errors import AffectraError, listed
 from affectra.progress import log
 
-_SECONDS_TO_SETTLE = 2.0
+_SECONDS_TO_APPEAR, _SECONDS_TO_SETTLE = 30.0, 2.0
 
 
 class _TimeLine:
@@ -24,12 +25,14 @@ class _TimeLine:
 
 
 def connections(
-    name: str, channels: Sequence[str], layout: Layout, wait: float
+    name: str, channels: Sequence[str], layout: Layout, wait: float | None
 ) -> Iterator[tuple[float, Iterator[Block]]]:
     """Each time that the stream appears, its rate and its blocks, until it stays away."""
     from mne_lsl import lsl
 
-    began, deadline, time_line = None, time.monotonic() + wait, _TimeLine()
+    at_first, later = (_SECONDS_TO_APPEAR, math.inf) if wait is None else (wait, wait)
+    began, deadline, time_line = None, time.monotonic() + at_first, _TimeLine()
+    log.info("Looking for the stream '%s'.", name)
     while time.monotonic() < deadline:
         if found := lsl.resolve_streams(1.0, name=name):
             inlet = lsl.StreamInlet(found[0], recover=False)
@@ -43,11 +46,11 @@ def connections(
             time_line.now = max(time_line.now, round(time.monotonic() - began, 1))
             yield info.sfreq, _blocks(inlet, info, channels, layout, time_line)
             log.warning("The stream '%s' has stopped. Waiting for it.", name)
-            deadline = time.monotonic() + wait
+            deadline = time.monotonic() + later
     if began is None:
         others = listed(info.name for info in lsl.resolve_streams(1.0)) or "none"
         raise AffectraError(
-            f"no stream '{name}' came in {wait:g} s. Those that can be seen: {others}."
+            f"no stream '{name}' came in {at_first:g} s. Those that can be seen: {others}."
         )
 
 

@@ -10,6 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from affectra.atomic import remove_drafts
 from affectra.cache import Cache
 from affectra.data.stacking import Stack
 from affectra.data.table import Table
@@ -27,6 +28,7 @@ def resumable(output: Path, folder: Path, options: object) -> Iterator[Cache]:
     kept = Cache([__version__, model, repr(options)], f"unfinished-{name}")
     yield kept
     kept.remove()
+    remove_drafts(output)
 
 
 def rows_from_ray(

@@ -14,7 +14,7 @@ from affectra.runtime.scoring import SingleScorer
 
 
 def live_rows(
-    prediction: Prediction, name: str, layout: Layout, wait: float
+    prediction: Prediction, name: str, layout: Layout, wait: float | None
 ) -> Iterator[dict[str, Any]]:
     """A row for each window, as soon as it is whole."""
     require_extra("stream", "Reading a live stream")
