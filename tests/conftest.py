@@ -52,6 +52,14 @@ def saved(tmp_path):
     return save
 
 
+def rows_of(table, *path_columns):
+    with table.open(newline="") as file:
+        return [
+            row | {column: str(table.parent / row[column]) for column in path_columns}
+            for row in csv.DictReader(file)
+        ]
+
+
 @pytest.fixture(scope="session")
 def text_model():
     return affectra.load("text")
@@ -64,8 +72,7 @@ def example_table(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def example_rows(example_table):
-    with example_table.open(newline="") as file:
-        return list(csv.DictReader(file))
+    return rows_of(example_table)
 
 
 @pytest.fixture(scope="session")
@@ -140,9 +147,7 @@ def speech_table(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def speech_rows(speech_table):
-    with speech_table.open(newline="") as file:
-        rows = list(csv.DictReader(file))
-    return [row | {"audio": str(speech_table.parent / row["audio"])} for row in rows]
+    return rows_of(speech_table, "audio")
 
 
 @pytest.fixture(scope="session")
@@ -192,8 +197,7 @@ def eeg_table(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def eeg_rows(eeg_table):
-    with eeg_table.open(newline="") as file:
-        return [row | {"eeg": str(eeg_table.parent / row["eeg"])} for row in csv.DictReader(file)]
+    return rows_of(eeg_table, "eeg")
 
 
 @pytest.fixture(scope="session")
