@@ -29,9 +29,10 @@ def cross_validate(
 
     clean, as_given = run_plan(learner, chosen)
     simplest = baseline_for(table.inputs, asdict(study.recipe))
+    baseline = clean
     if simplest != study.recipe:
         learner = learner_for(simplest, splitter, adapt)
-    baseline = clean if simplest == study.recipe else run_folds(learner, chosen)
+        baseline = run_folds(learner, chosen)
     return clean.evaluation(baseline, as_given, study.left_out, findings)
 
 
